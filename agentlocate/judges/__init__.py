@@ -1,0 +1,1 @@
+"""Views, prompts and the judges that use them."""

@@ -1,0 +1,18 @@
+"""What a person, or an injection, says caused a failure."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import BaseModel, NonNegativeInt
+
+
+class Label(BaseModel):
+    """The decisive step of a trace. `step=None` says that no single step is to blame."""
+
+    step: NonNegativeInt | None
+    agent: str | None = None
+    reason: str | None = None
+    by: str | None = None
+    at: datetime | None = None
+    # Accuracy and coverage are honest only on traces that were not picked for being hard.
+    sample: Literal["random", "targeted"] | None = None

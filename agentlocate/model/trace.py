@@ -1,0 +1,62 @@
+"""A run of an agent system, as numbered steps."""
+
+import hashlib
+from typing import Literal
+
+import orjson
+from pydantic import BaseModel, Field
+
+from agentlocate.model.label import Label
+
+StepKind = Literal["agent", "tool", "user", "system"]
+
+
+class ToolCall(BaseModel):
+    """A tool that a step asked for, with its arguments as JSON text."""
+
+    name: str
+    arguments: str = ""
+
+
+class Step(BaseModel):
+    """One message or action. `source` is its span or message id in the tool that recorded it."""
+
+    agent: str
+    kind: StepKind = "agent"
+    content: str
+    tool_calls: tuple[ToolCall, ...] = ()
+    error: bool = False
+    source: str | None = None
+
+    @property
+    def text(self) -> str:
+        """The content, followed by the tool calls."""
+        if not self.tool_calls:
+            return self.content
+        calls = [f"call {call.name}({call.arguments})" for call in self.tool_calls]
+        return "\n".join([self.content, *calls] if self.content else calls)
+
+
+class Trace(BaseModel):
+    """One run. Steps count from 0."""
+
+    id: str = "trace"
+    task: str | None = None
+    group: str | None = None
+    system: str | None = None
+    expected: str | None = None
+    outcome: Literal["failed", "succeeded"] | None = None
+    synthetic: bool = False
+    steps: list[Step] = Field(min_length=1)
+    label: Label | None = None
+
+    @property
+    def digest(self) -> str:
+        """Identifies what happened in the run, whatever its id and label."""
+        steps = [(step.agent, step.kind, step.text) for step in self.steps]
+        return hashlib.sha256(orjson.dumps([self.task, steps])).hexdigest()[:32]
+
+    @property
+    def split_key(self) -> str:
+        """Traces that share this never straddle a split: the group, or else the task's text."""
+        return self.group or self.task or self.id
