@@ -1,0 +1,39 @@
+"""What a trace itself shows about its failure, found without a model.
+
+Each rule is one module with a `find(flow)` function. All of them take time in proportion to the trace's size.
+"""
+
+from collections import defaultdict
+
+from agentlocate.evidence import endings, errors, guesses, instructions, limits, loops, sums, unsupported
+from agentlocate.evidence.flow import Flow
+from agentlocate.evidence.sign import Sign
+from agentlocate.model import Trace
+
+__all__ = ["Flow", "Sign", "findings", "links", "signs"]
+
+_RULES = (unsupported, sums, limits, errors, loops, instructions, guesses, endings)
+# Each further sign of one kind counts this much less: the first fault usually causes the later ones.
+_REPEAT = 0.5
+
+
+def links(trace: Trace) -> list[tuple[int, ...]]:
+    """For each step, the earlier steps where its values first appeared."""
+    return Flow(trace).links()
+
+
+def findings(trace: Trace) -> list[Sign]:
+    """The signs of a fault in a trace, strongest first."""
+    return signs(Flow(trace))
+
+
+def signs(flow: Flow) -> list[Sign]:
+    """`findings`, for a flow that is already built. A step has at most one sign of each kind."""
+    found = sorted((sign for rule in _RULES for sign in rule.find(flow)), key=lambda sign: -sign.weight)
+    strongest = {(sign.step, sign.kind): sign for sign in reversed(found)}
+    earlier: defaultdict[str, float] = defaultdict(float)
+    weighed = []
+    for _, sign in sorted(strongest.items()):
+        weighed.append(sign._replace(weight=sign.weight * _REPEAT ** (earlier[sign.kind] / sign.weight)))
+        earlier[sign.kind] += sign.weight
+    return sorted((sign for sign in weighed if sign.weight >= 0.01), key=lambda sign: -sign.weight)

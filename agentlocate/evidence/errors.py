@@ -1,0 +1,103 @@
+"""Tool errors that the run never got past. An error that was retried with success is harmless."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator
+
+from agentlocate.evidence.flow import Flow
+from agentlocate.evidence.sign import Sign, quote
+from agentlocate.model import Step
+
+_ERROR = re.compile(
+    r"""^\W{0,3}(?:error|fatal|failed|failure|exception|invalid|unable\ to|cannot|could\ not)\b(?!["']?:\ ?(?:null|none|false|0|\[\]|""))
+    | \b[a-z]{2,30}(?:error|exception): | traceback\ \(most
+    | ["'](?:error|errors)["']:\ ?(?!\ |null|none|false|0|\[\]|""|\{\})
+    | ["'](?:ok|success)["']:\ ?false | status["']?[:=]\ ?["']?(?:error|failed|declined|rejected|denied|[45]\d\d\b)
+    | exit(?:ed\ with)?[\ _]?(?:code|status)["']?[:=]?\ ?[1-9] | \b(?:http|error)\ [45]\d\d\b | \b[1-9]\d{0,5}\ failed
+    | \b(?:not\ found|timed\ out|(?:permission|access)\ denied|no\ such\ file|connection\ refused|unauthori[sz]ed
+        |forbidden|rate\ limit(?:ed|\ exceeded)|service\ unavailable|an\ error\ occurred)\b""",
+    re.VERBOSE | re.MULTILINE,
+)
+_EMPTY = re.compile(
+    r"(?:^|: ?)(?:\[\]|\{\})\W{0,3}$|\b(?:no|0) (?:results|matches|rows|records|data)\b|^(?:none|null)$"
+)
+_NOTICED = re.compile(
+    r"\b(?:error|fail|issue|problem|retry|again|instead|sorry|apolog|unfortunately|unable|cannot|couldn|can't|didn"
+    r"|wasn|isn|doesn|not\b|no\b|fix|wrong|invalid|missing|seems|appears|timed|reject|declin|denied|busy|unavail"
+    r"|bug|broke|correct|empty|another|alternativ)|(?:error|exception)\b"
+)
+_HEAD = 400  # a long result that mentions an error further down is a page about errors
+
+
+def failure(step: Step) -> str | None:
+    """The line in which a result reports an error, if it does."""
+    text = step.content
+    for part in (text[:_HEAD], text[-_HEAD // 2 :] if _HEAD < len(text) < 10 * _HEAD else ""):
+        if match := _ERROR.search(part.lower()):
+            return part[part.rfind("\n", 0, match.end()) + 1 :].partition("\n")[0]
+    return (text[:_HEAD] or "an error") if step.error else None
+
+
+def find(flow: Flow) -> Iterator[Sign]:
+    """Blames the step that carried on as if nothing had happened, or else the call that first failed."""
+    results = [
+        i for i, step in enumerate(flow.steps) if step.kind == "tool" or step.error or i in flow.observations
+    ]
+    failures = {
+        index: line
+        for index in results
+        if (line := failure(flow.steps[index]) or _nothing(flow.steps[index]))
+    }
+    last_success = {_tool(flow, index): index for index in results if index not in failures}
+    blamed = set()
+    for index, line in failures.items():
+        tool, caller = _tool(flow, index), flow.callers.get(index, index)
+        recovered = last_success.get(tool, -1) > index
+        severity = 1.0 if failure(flow.steps[index]) else 0.4
+        reader = _carries_on(flow, index, tool)
+        if reader is not None and not recovered and flow.steps[index].kind == "tool":
+            yield Sign(
+                reader,
+                "ignored-error",
+                2.5 * severity,
+                f"It carries on as if step {index} had worked, but that returned {quote(line)}.",
+                (index,),
+                "Check each tool's result, and retry or report a failure before going on.",
+            )
+        elif (tool, recovered) not in blamed:
+            blamed.add((tool, recovered))
+            result = "It reports" if caller == index else f"Its call in step {index} returns"
+            yield Sign(
+                caller,
+                "unrecovered-error",
+                severity * (0.05 if recovered else 0.5),
+                f"{result} {quote(line)}, and "
+                + (
+                    "a later attempt may not have made up for it."
+                    if recovered
+                    else "no later attempt succeeds."
+                ),
+                () if caller == index else (index,),
+                "Correct the call, or reach the same end another way.",
+            )
+
+
+def _nothing(step: Step) -> str | None:
+    text = step.content.strip()
+    return text if len(text) < 100 and _EMPTY.search(text.lower()) else None
+
+
+def _tool(flow: Flow, result: int) -> str:
+    """Where results all bear one executor's name, the call tells the tools apart."""
+    calls = flow.steps[flow.callers.get(result, result)].tool_calls
+    return calls[0].name if len(calls) == 1 else flow.steps[result].agent
+
+
+def _carries_on(flow: Flow, result: int, tool: str) -> int | None:
+    """The next agent's step, if it neither mentions the failure nor tries again."""
+    position = bisect_right(flow.turns, result)
+    if position == len(flow.turns):
+        return None
+    step = flow.steps[flow.turns[position]]
+    retries = any(call.name == tool for call in step.tool_calls) or "```" in step.content
+    return None if retries or _NOTICED.search(step.content[:1000].lower()) else flow.turns[position]

@@ -1,0 +1,133 @@
+"""Finds the numbers, dates, times, identifiers and names in a text, whatever their spelling."""
+
+import re
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from agentlocate.evidence.words import stem, words
+
+Key = float | str
+
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_DAYS_BEFORE = (0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334)
+_MONTH = (
+    r"(?:Jan(?:uary)?|Feb(?:ruary)?|Mar(?:ch)?|Apr(?:il)?|May|June?|July?|Aug(?:ust)?|Sep(?:t|tember)?"
+    r"|Oct(?:ober)?|Nov(?:ember)?|Dec(?:ember)?)\b"
+)
+_DAY = r"(?:3[01]|[12]\d|0?[1-9])"
+_COUNTS = ("two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve")
+# Every repeat is bounded or possessive, and a match starts only at a word's edge, so a scan is linear.
+_VALUE = re.compile(
+    rf"""(?<!\w)(?:
+      (?P<count>{"|".join(_COUNTS)})\b
+    | (?![a-z]++(?![\w@./-]))(?:
+        (?P<iso>\d{{4}}-(?:0[1-9]|1[0-2])-{_DAY}(?!\d)(?:T[\d:.]{{5,18}}Z?)?)
+      | (?P<slashed>{_DAY}[/.]{_DAY}[/.]\d{{4}}\b)
+      | (?P<spelt>{_DAY}(?:st|nd|rd|th)?\ (?:of\ )?{_MONTH}|{_MONTH}\.?\ {_DAY}(?:st|nd|rd|th)?\b)
+      | (?P<time>[0-2]?\d(?::[0-5]\d(?::\d\d)?(?:\ ?[apAP][mM])?|\ ?[apAP][mM])\b)
+      | (?P<number>(?:\d{{1,3}}(?:\.\d{{3}}){{1,4}},\d\d|\d{{1,3}}(?:,\d{{3}}){{1,5}}(?:\.\d{{1,18}})?
+          |\d{{1,15}}(?:\.\d{{1,18}}|,\d\d(?=[\ €]))?))(?=[a-z]{{0,4}}(?!\w|\.\d))[a-z]{{0,4}}
+      | (?P<token>\w++(?:[-./@]\w++)*+)
+    ))""",
+    re.VERBOSE,
+)
+_ESCAPE = re.compile(r"\\(?:[nrt]|u[0-9a-fA-F]{4})")
+_DIGITS = re.compile(r"\d{1,15}")
+_SEPARATOR = re.compile(r"[-_./]")
+_FILE_OR_ADDRESS = re.compile(r"@|\w\w\.[a-z]{2,4}$")
+_SCALE = re.compile(r"k\b| ?(?:thousand|million|billion|%)")
+_FACTORS = {"k": 1e3, "thousand": 1e3, "million": 1e6, "billion": 1e9, "%": 0.01}
+_BREAK = re.compile(r"[\d\n,;{}()\[\]]|[.!?] ")
+_MONEY = re.compile(r"[$€£¥]|\b(?:usd|eur|gbp|dollar|euro|pound)s?\b|price|cost|fare\b|budget")
+MONEY = "$"
+
+
+class Value(NamedTuple):
+    """One mention. Equal values have equal keys; `also` holds what else an ambiguous spelling can mean."""
+
+    kind: Literal["number", "date", "time", "identifier", "name"]
+    key: Key
+    start: int
+    end: int
+    amount: float = 0.0  # a number's size, a date's day of the year, a time's minute of the day
+    also: tuple[Key, ...] = ()
+
+
+def values(text: str) -> Iterator[Value]:
+    """The values of a text, in order."""
+    text = _ESCAPE.sub(lambda escape: " " * len(escape[0]), text)
+    for match in _VALUE.finditer(text):
+        form = match.lastgroup or "token"
+        spelling, (start, end) = match[form], match.span(form)
+        if form == "number":
+            yield _number(spelling, start, end, text)
+        elif form == "token":
+            if value := _token(spelling, start, end):
+                yield value
+        elif form == "count":
+            amount = _COUNTS.index(spelling) + 2.0
+            yield Value("number", amount, start, end, amount)
+        else:
+            yield _time(spelling, start, end) if form == "time" else _date(form, spelling, start, end)
+
+
+def anchors(text: str, value: Value) -> set[str]:
+    """The stems beside a value, which say what it is a value of: "night" for both `3 nights` and `nights=3`."""
+    before = _BREAK.split(text[max(0, value.start - 32) : value.start])[-1]
+    after = _BREAK.split(text[value.end : value.end + 24], maxsplit=1)[0]
+    near = {stem(word) for word in words(before)[-2:] + words(after)[:2]}
+    if value.kind == "number" and _MONEY.search(f"{before[-12:]} {after[:8]}".lower()):
+        near.add(MONEY)
+    return near
+
+
+def _number(spelling: str, start: int, end: int, text: str) -> Value:
+    also: tuple[Key, ...] = ()
+    if spelling[-3:-2] == ",":  # a decimal comma
+        amount = float(spelling.replace(".", "").replace(",", "."))
+    else:
+        amount = float(spelling.replace(",", ""))
+        if "," in spelling:  # or neighbouring cells of a CSV row
+            also = tuple(map(float, spelling.split(",")))
+    if scale := _SCALE.match(text, end):
+        also = (*also, round(amount * _FACTORS[scale[0].strip()], 9))
+    return Value("number", amount, start, end, amount, also)
+
+
+def _token(spelling: str, start: int, end: int) -> Value | None:
+    if len(spelling) > 200:
+        return None
+    digits = _DIGITS.findall(spelling)
+    if digits or _FILE_OR_ADDRESS.search(spelling):
+        parts = [part.lower() for part in spelling.split("/")[1:]]
+        also = (*map(float, digits), *(_SEPARATOR.sub("", part) for part in parts))
+        return Value("identifier", _SEPARATOR.sub("", spelling.lower()), start, end, also=also)
+    if len(spelling) > 2 and spelling.isalpha() and spelling[0].isupper():
+        return Value("name", spelling.lower(), start, end)
+    return None
+
+
+def _time(spelling: str, start: int, end: int) -> Value:
+    hour, minute, *_ = *map(int, _DIGITS.findall(spelling)), 0
+    if (half := spelling[-2:].lower()) in ("am", "pm"):
+        hour = hour % 12 + 12 * (half == "pm")
+    return Value("time", f"{hour:02}:{minute:02}", start, end, hour * 60 + minute)
+
+
+def _date(form: str, spelling: str, start: int, end: int) -> Value:
+    """The key leaves out the year, which people often do too."""
+    parts = list(map(int, _DIGITS.findall(spelling)))
+    also: list[Key] = list(map(float, parts[:3]))
+    if form == "iso":
+        month, day = parts[1:3]
+        if len(parts) >= 5:
+            also.append(f"{parts[3]:02}:{parts[4]:02}")
+    elif form == "slashed":
+        month, day = sorted(parts[:2])
+        also.append(f"{day:02}-{month:02}")
+    else:
+        month = next(n for n, name in enumerate(_MONTHS, 1) if name in spelling.lower())
+        day = parts[0]
+    return Value(
+        "date", f"{month:02}-{day:02}", start, end, _DAYS_BEFORE[min(month, 12) - 1] + day, tuple(also)
+    )
