@@ -1,0 +1,178 @@
+"""A file to records: JSON, JSON Lines, JSON values back to back or CSV, gzipped or not."""
+
+import csv
+import gzip
+import io
+import json
+import re
+import sys
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import orjson
+
+from agentlocate.errors import InputError
+from agentlocate.readers.values import Json
+
+MAX_CHARS = 512 * 2**20  # of one line, and of a file that can only be read whole
+TOO_LARGE = f"over {MAX_CHARS >> 20} MB must be held at once. Split it, or write one run a line."
+
+# Half of a surrogate pair is what JavaScript writes when it cuts a string inside an emoji.
+_ESCAPE = re.compile(r"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)", re.IGNORECASE)
+_UNDECODED = re.compile("[\udc80-\udcff]")
+_VALUE_START = re.compile(r"\S")
+_JSON_START = re.compile(r'\s*(\{|\[\s*([\[\]{"]|$))')
+_DECODER = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
+
+
+class Record(NamedTuple):
+    """A JSON value or table row, or the InputError that stands in its place."""
+
+    line: int
+    value: Any
+    size: int = 0
+
+
+class PlainText(str):
+    """The text of a file that is neither JSON nor a table."""
+
+
+def read_records(path: Path | None, is_header: Callable[[Json], bool]) -> Iterator[Record]:
+    """The records of a file, or of standard input. `is_header` tells a table's header from its title."""
+    try:
+        lines = _lines(path)
+        head = _head(lines)
+        if not head:
+            raise InputError("is empty.")
+        complete = [_is_object(line) for line in head if line.strip()]
+        if complete[0] or complete[1:] == [True, True]:
+            yield from _json_lines(chain(head, lines))
+        elif _JSON_START.match("".join(head)):
+            yield from _json_values(_whole(chain(head, lines)), 1)
+        else:
+            yield from _table(_whole(chain(head, lines)), is_header)
+    except (OSError, EOFError, zlib.error, UnicodeError, csv.Error) as error:
+        raise InputError(f"cannot be read: {getattr(error, 'strerror', None) or error}.") from error
+
+
+def _lines(path: Path | None) -> Iterator[str]:
+    with ExitStack() as stack:
+        raw: Any = stack.enter_context(path.open("rb")) if path else sys.stdin.buffer
+        stream: Any = io.BufferedReader(raw, 2**16)
+        stack.callback(stream.detach)  # standard input stays open
+        if stream.peek(2)[:2] == b"\x1f\x8b":
+            stream = gzip.GzipFile(fileobj=stream)
+        text = io.TextIOWrapper(stream, json.detect_encoding(stream.peek(4)[:4]), "surrogateescape")
+        stack.callback(text.detach)
+        while line := text.readline(MAX_CHARS):
+            if len(line) == MAX_CHARS:
+                raise InputError(TOO_LARGE)
+            yield line
+
+
+def _head(lines: Iterator[str]) -> list[str]:
+    """Up to three lines with text, and the blank ones among them; one if it is evidently JSON Lines."""
+    head, filled = [], 0
+    for line in lines:
+        head.append(line)
+        filled += not line.isspace()
+        if filled == 3:
+            break
+    return head if filled else []
+
+
+def _is_object(line: str) -> bool:
+    """Whether a line looks like a whole JSON value. Two such lines never follow each other inside one."""
+    return line.lstrip()[:1] + line.rstrip()[-1:] in ("{}", "[]") and not line.startswith(" ")
+
+
+def _whole(lines: Iterable[str]) -> str:
+    text = io.StringIO()
+    for line in lines:
+        text.write(line)
+        if text.tell() > MAX_CHARS:
+            raise InputError(TOO_LARGE)
+    return text.getvalue()
+
+
+def _json_lines(lines: Iterable[str]) -> Iterator[Record]:
+    for number, line in enumerate(lines, 1):
+        if not line.isspace():
+            yield from _json_values(line.rstrip("\n"), number)
+
+
+def _json_values(text: str, line: int) -> Iterator[Record]:
+    try:
+        value = orjson.loads(text)
+    except orjson.JSONDecodeError:
+        yield from _loose_json_values(text, line)
+    else:
+        yield Record(line, value, len(text))
+
+
+def _loose_json_values(text: str, line: int) -> Iterator[Record]:
+    """Values back to back, with the NaN that Python writes. After a broken one, on to the next."""
+    if problem := _undecoded(text, line):
+        yield problem
+        return
+    text = _ESCAPE.sub(lambda match: "\\ufffd" if match[1] else match[0], text)
+    position = counted = 0
+    while start := _VALUE_START.search(text, position):
+        line += text.count("\n", counted, start.start())
+        counted = start.start()
+        try:
+            value, position = _DECODER.raw_decode(text, counted)
+        except json.JSONDecodeError as error:
+            cut = error.pos >= len(text.rstrip()) or error.msg.startswith("Unterminated")
+            cause = "it is cut short" if cut else f"{error.msg.removesuffix(' at')} at column {error.colno}"
+            yield Record(line + text.count("\n", counted, error.pos), InputError(f"is not JSON: {cause}."))
+            position = text.find("\n{", error.pos) if text.startswith("{") else -1
+            if position < 0:
+                return
+        except (RecursionError, ValueError):
+            yield Record(line, InputError("has JSON that is nested too deeply or a number that is too long."))
+            return
+        else:
+            yield Record(line, value, position - counted)
+
+
+def _undecoded(text: str, line: int) -> Record | None:
+    if found := _UNDECODED.search(text):
+        error = InputError("is not UTF-8 text. Save the file as UTF-8.")
+        return Record(line + text.count("\n", 0, found.start()), error)
+    return None
+
+
+def _table(text: str, is_header: Callable[[Json], bool]) -> Iterator[Record]:
+    """Rows under the first line that is a header by one of the usual separators."""
+    if problem := _undecoded(text, 1):
+        yield problem
+        return
+    csv.field_size_limit(MAX_CHARS)
+    file = io.StringIO(text)
+    for number, line in enumerate(islice(file, 20), 1):
+        for separator in ",;\t|":
+            header = [
+                cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+            ]
+            if is_header(dict.fromkeys(header, "")):
+                yield from _rows(file, separator, header, number)
+                return
+    yield Record(1, PlainText(text))
+
+
+def _rows(lines: Iterable[str], separator: str, header: list[str], offset: int) -> Iterator[Record]:
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    line = offset + 1
+    for cells in reader:
+        cells = [cell.strip() for cell in cells]
+        if any(cells[len(header) :]):
+            problem = f'has more cells than the header. Put quotes around text that holds "{separator}".'
+            yield Record(line, InputError(problem))
+        elif any(cells) and cells != header:
+            yield Record(line, dict(zip(header, cells, strict=False)))
+        line = offset + reader.line_num + 1

@@ -1,0 +1,44 @@
+"""The Who&When benchmark, whose labels count the entries of `history`."""
+
+from collections.abc import Iterator
+
+from agentlocate.model import Label, Step, StepKind, Trace
+from agentlocate.readers.source import Source
+from agentlocate.readers.values import Json, as_text, first, optional_text
+
+RUN_PER_RECORD = True
+
+_KINDS: dict[str, StepKind] = {"human": "user", "Computer_terminal": "tool", "ComputerTerminal": "tool"}
+
+
+def matches(record: Json) -> bool:
+    return "history" in record and ("question" in record or "mistake_step" in record)
+
+
+def read(records: list[Json], source: Source) -> Iterator[Trace]:
+    for record in records:
+        history = record["history"]
+        correct = first(record, "is_correct", "is_corrected")
+        yield Trace(
+            id="",
+            task=optional_text(record.get("question")),
+            group=optional_text(record.get("question_ID")),
+            system="algorithm-generated" if any(entry.get("name") for entry in history) else "hand-crafted",
+            expected=optional_text(record.get("ground_truth")),
+            outcome=None if correct is None else "succeeded" if correct is True else "failed",
+            steps=[_step(entry) for entry in history],
+            label=_label(record),
+        )
+
+
+def _step(entry: Json) -> Step:
+    agent = (entry.get("name") or entry["role"]).partition(" (")[0]
+    return Step(agent=agent, kind=_KINDS.get(agent, "agent"), content=as_text(entry["content"]))
+
+
+def _label(record: Json) -> Label | None:
+    if first(record, "mistake_step") is None:
+        return None
+    return Label(
+        step=record["mistake_step"], agent=record.get("mistake_agent"), reason=record.get("mistake_reason")
+    )

@@ -1,0 +1,75 @@
+"""Small tools for loosely shaped JSON."""
+
+import ast
+import re
+import warnings
+from functools import lru_cache
+from typing import Any
+
+import orjson
+
+Json = dict[str, Any]
+
+# Parsing a Python literal takes about a hundred times its size in memory.
+MAX_REPR = 2_000_000
+
+
+def dig(value: Any, *path: str | int) -> Any:
+    """The value at a path, or None where the path leads nowhere."""
+    for key in path:
+        try:
+            value = value[key]
+        except (LookupError, TypeError):
+            return None
+    return value
+
+
+def first(record: Json, *keys: str) -> Any:
+    """The first of the keys that has a value."""
+    for key in keys:
+        if (value := record.get(key)) is not None and value != "":
+            return value
+    return None
+
+
+def objects(value: Any) -> list[Json]:
+    """The objects in a list, or none if it is not a list."""
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
+def unpack(value: Any) -> Any:
+    """The object or list that a string holds as JSON, however often encoded, or as a Python repr."""
+    while isinstance(value, str) and value[:1] in ("{", "[", '"'):
+        try:
+            value = orjson.loads(value)
+        except orjson.JSONDecodeError:
+            return _literal(value)
+    return value
+
+
+def _literal(text: str) -> Any:
+    if len(text) > MAX_REPR or text[-1] not in "]}":
+        return text
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return orjson.loads(orjson.dumps(ast.literal_eval(text)))
+    except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+        return text
+
+
+def as_text(value: Any) -> str:
+    """Text as it is, nothing as no text, and anything else as JSON."""
+    if isinstance(value, str):
+        return value
+    return "" if value is None else orjson.dumps(value).decode()
+
+
+def optional_text(value: Any) -> str | None:
+    """As `as_text`, but None for no text."""
+    return as_text(value) or None
+
+
+@lru_cache(maxsize=1024)
+def field_name(heading: str) -> str:
+    """A column heading without regard to case, spacing and punctuation: `Run ID` is `run_id`."""
+    return re.sub(r"\W+", "_", heading.casefold()).strip("_")

@@ -1,0 +1,34 @@
+"""Files of recorded verdicts."""
+
+from pathlib import Path
+
+from agentlocate.errors import InputError
+from agentlocate.model import Usage, Verdict
+from agentlocate.readers.rows import read_rows
+from agentlocate.readers.values import Json, unpack
+
+
+def load_verdicts(path: str | Path) -> list[Verdict]:
+    """The verdicts in a file, at most one for each trace and judge."""
+    verdicts: dict[tuple[str, str], Verdict] = {}
+    for where, verdict in read_rows(Path(path), ("trace", "judge"), _parse):
+        known = verdicts.setdefault((verdict.trace, verdict.judge), verdict)
+        if known is not verdict and known != verdict:
+            raise InputError(
+                f'{where}: judge "{verdict.judge}" has another verdict on "{verdict.trace}" above. '
+                "Remove one, or give each sample its own judge name."
+            )
+    return list(verdicts.values())
+
+
+def _parse(row: Json) -> Verdict:
+    if not row.keys() & {"scores", "step", "error"}:
+        raise InputError('has neither "scores" nor "step". Write "step": null for a judge that abstained.')
+    # Whoever recorded the verdict paid for it: replaying it spends nothing.
+    fields = {key: value for key, value in row.items() if value not in (None, "") and key != "spent"}
+    if isinstance(fields.get("scores"), str):
+        fields["scores"] = unpack(fields["scores"])
+    fields["usage"] = unpack(fields.get("usage")) or {
+        key: fields[key] for key in fields.keys() & Usage.model_fields
+    }
+    return Verdict.model_validate(fields)
