@@ -1,0 +1,38 @@
+"""Writes a report in the format that the file's name asks for."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from agentlocate.errors import InputError
+from agentlocate.files import write_text
+from agentlocate.fleet.attributed import Attributed
+from agentlocate.report.page import html_report
+from agentlocate.report.redaction import redacted
+from agentlocate.report.spreadsheet import csv_report
+from agentlocate.report.summary import markdown_report
+
+SUFFIXES = (".html", ".htm", ".md", ".csv")
+
+
+def check_suffix(path: Path) -> None:
+    """Refuse a name that asks for no known format, before any judge is paid."""
+    if path.suffix.lower() not in SUFFIXES:
+        raise InputError(f"{path}: the name chooses the format, so it must end in .html, .md or .csv.")
+
+
+def write_report(results: Iterable[Attributed], *paths: Path | str) -> None:
+    """Write each path as HTML, Markdown or CSV, with credentials masked."""
+    files = [Path(path) for path in paths]
+    for file in files:
+        check_suffix(file)
+    shown = [redacted(result) for result in results]
+    if not shown:
+        raise InputError("There are no traces to report.")
+    for file in files:
+        match file.suffix.lower():
+            case ".md":
+                write_text(file, markdown_report(shown))
+            case ".csv":
+                write_text(file, csv_report(shown))
+            case _:
+                write_text(file, html_report(shown))

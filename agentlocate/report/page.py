@@ -1,0 +1,19 @@
+"""The HTML report."""
+
+from collections.abc import Sequence
+
+from agentlocate.fleet.attributed import Attributed
+from agentlocate.fleet.summary import summarise
+from agentlocate.report.assets import STATIC, TEMPLATES, TRACE_ASSETS, render_page
+from agentlocate.report.view import row, trace_view
+
+
+def html_report(results: Sequence[Attributed]) -> str:
+    """One trace opens on its own view; several open on an overview."""
+    return render_page(
+        TEMPLATES / "report.html",
+        [*TRACE_ASSETS, STATIC / "overview.css", STATIC / "list.js", STATIC / "report.js"],
+        summary=summarise(results),
+        rows=[row(result) for result in results],
+        traces=map(trace_view, results),
+    )

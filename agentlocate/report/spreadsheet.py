@@ -1,0 +1,43 @@
+"""The CSV report: one row for each trace."""
+
+import csv
+import io
+from collections.abc import Sequence
+
+from agentlocate.fleet.attributed import Attributed
+
+COLUMNS = (
+    *("trace", "system", "agent", "step", "probability", "step_set", "reason", "label_step"),
+    *("calibrated", "synthetic", "needs_review", "calls", "total_tokens", "cost_usd", "latency_s", "error"),
+)
+
+
+def csv_report(results: Sequence[Attributed]) -> str:
+    """An unknown value is an empty cell."""
+    text = io.StringIO()
+    writer = csv.DictWriter(text, COLUMNS)
+    writer.writeheader()
+    writer.writerows({name: _cell(value) for name, value in _row(result).items()} for result in results)
+    return text.getvalue()
+
+
+def _row(result: Attributed) -> dict[str, object]:
+    trace, attribution = result
+    return {
+        **attribution.model_dump(include=set(COLUMNS)),
+        **attribution.usage.model_dump(include=set(COLUMNS)),
+        **(attribution.top.model_dump(include=set(COLUMNS)) if attribution.ranking else {}),
+        "step_set": " ".join(map(str, attribution.step_set or ())),
+        "reason": result.reason,
+        "label_step": trace.label.step if trace.label else None,
+    }
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, float):
+        return round(value, 6)
+    if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")):
+        return f"'{value}"  # or a spreadsheet would run it as a formula
+    return value

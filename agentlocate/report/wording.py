@@ -1,0 +1,40 @@
+"""How figures are written, in every format."""
+
+from agentlocate.model import Usage
+
+
+def percent(share: float) -> str:
+    """Whole percents, which never round to certainty."""
+    if 0 < share < 0.005:
+        return "<1%"
+    return ">99%" if 0.995 <= share < 1 - 1e-9 else f"{share:.0%}"
+
+
+def counted(count: int, noun: str) -> str:
+    """The count and its noun, such as "1 trace" or "1,200 traces"."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def tokens(usage: Usage) -> str:
+    """All tokens, marked where they were not counted by the model's server."""
+    return f"{'~' if usage.estimated else ''}{usage.total_tokens:,}"
+
+
+def dollars(usage: Usage) -> str:
+    """The cost. One that is unknown is never shown as zero."""
+    if usage.cost_usd is None:
+        return "unpriced"
+    return f"${usage.cost_usd:,.4f}" if 0 < usage.cost_usd < 0.1 else f"${usage.cost_usd:,.2f}"
+
+
+def seconds(value: float) -> str:
+    """A latency; a dash where none was recorded."""
+    if not value:
+        return "–"
+    return f"{value:,.1f} s" if value >= 1 else f"{max(value * 1000, 1):.0f} ms"
+
+
+def shortened(text: str, length: int) -> str:
+    """The start of the text, on one line."""
+    line = " ".join(text[: 4 * length].split())
+    return line if len(line) <= length else f"{line[: length - 1].rstrip()}…"
