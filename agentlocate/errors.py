@@ -1,6 +1,9 @@
 """The errors that users see. Each message says where, what, and what to do next."""
 
-from pydantic import ValidationError
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pydantic import ValidationError
 
 
 class AgentLocateError(Exception):
@@ -11,7 +14,11 @@ class InputError(AgentLocateError):
     """A file or value that cannot be used."""
 
 
-def describe(error: ValidationError) -> str:
+class StoreError(AgentLocateError):
+    """The store cannot be used. It stops the run, since further replies would be paid for and lost."""
+
+
+def describe(error: "ValidationError") -> str:
     """The first problem in plain words, without echoing the value, which may be huge or secret."""
     first = error.errors(include_input=False)[0]
     where = ".".join(map(str, first["loc"]))

@@ -1,19 +1,27 @@
 """What a judge is. Anything with these three members can join a pool."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 from agentlocate.llm.types import Endpoint, Reply, Request
 from agentlocate.model import Trace, Verdict
+
+T = TypeVar("T")
+
+
+class Ask(Protocol):
+    """Calls a model through the store, the limits and the budget, and books the usage to the verdict."""
+
+    async def __call__(self, endpoint: Endpoint, request: Request, read: Callable[[Reply], T]) -> T:
+        """A reply for which `read` raises `Unreadable` is paid for, but never reused as an answer."""
 
 
 @dataclass(frozen=True, slots=True)
 class Context:
     """What the engine lends a judge for one trace."""
 
-    # Calls a model through the store, the limits and the budget, and books the usage to this verdict.
-    ask: Callable[[Endpoint, Request], Awaitable[Reply]]
+    ask: Ask
     # The earlier stages' suspects, most probable first; empty in the first stage.
     suspects: Sequence[int] = ()
 
@@ -29,5 +37,5 @@ class Judge(Protocol):
     def fingerprint(self) -> str:
         """Changes whenever the judge's behaviour does, so that a stale calibration is noticed."""
 
-    async def judge(self, trace: Trace, context: Context) -> Verdict:
-        """The trace arrives without its label, and with credentials masked."""
+    async def judge(self, trace: Trace, context: Context) -> Verdict | None:
+        """The trace arrives without its label and with credentials masked. None passes it over."""

@@ -6,6 +6,8 @@ from agentlocate.errors import AgentLocateError
 class CallError(AgentLocateError):
     """This request failed, and trying it again will not help."""
 
+    retries = 0  # made before giving up
+
 
 class Transient(CallError):
     """Worth another try, after `retry_after` seconds if the server said so."""
@@ -30,6 +32,10 @@ class Unsupported(CallError):
     def __init__(self, message: str, field: str) -> None:
         super().__init__(message)
         self.field = field
+
+
+class Unreadable(CallError):
+    """The reply arrived, but holds no usable answer."""
 
 
 class Deferred(CallError):

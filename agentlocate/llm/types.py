@@ -3,9 +3,19 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, Protocol
+from urllib.parse import urlsplit
 
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    PositiveFloat,
+    PositiveInt,
+    field_validator,
+)
 
+from agentlocate.masking import mask
 from agentlocate.model import Usage
 
 CHARS_PER_TOKEN = 4
@@ -19,12 +29,23 @@ def estimate_tokens(text: str) -> int:
 class Price(BaseModel):
     """US dollars per million tokens."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     input: NonNegativeFloat
     output: NonNegativeFloat
     cached: NonNegativeFloat | None = None
     cache_write: NonNegativeFloat | None = None
+    batch: NonNegativeFloat = 0.5  # the share of these prices that a batch request pays
+
+    def cost(self, usage: Usage) -> float:
+        """Dollars for the tokens of one call."""
+        fresh = max(0, usage.input_tokens - usage.cached_tokens - usage.cache_write_tokens)
+        return (
+            fresh * self.input
+            + usage.cached_tokens * (self.input if self.cached is None else self.cached)
+            + usage.cache_write_tokens * (self.input if self.cache_write is None else self.cache_write)
+            + usage.output_tokens * self.output
+        ) / 1e6
 
 
 class Endpoint(BaseModel):
@@ -40,9 +61,29 @@ class Endpoint(BaseModel):
     requests_per_minute: PositiveFloat | None = None
     tokens_per_minute: PositiveFloat | None = None
     timeout_s: PositiveFloat = 120
-    retries: int = Field(default=5, ge=0)
+    retries: int = Field(default=6, ge=0)
     structured: bool = True
     price: Price | None = None
+
+    @field_validator("base_url")
+    @classmethod
+    def _web_address(cls, url: str | None) -> str | None:
+        if url is None:
+            return None
+        parts = urlsplit(url.strip())
+        if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+            raise ValueError("write it in full, such as http://127.0.0.1:8000/v1")
+        if parts.username:
+            raise ValueError("leave credentials out of it, and name a key in api_key_env")
+        return parts._replace(path=parts.path.rstrip("/").removesuffix("/chat/completions")).geturl()
+
+    @field_validator("api_key_env")
+    @classmethod
+    def _variable_name(cls, name: str | None) -> str | None:
+        # The name is quoted in messages, so a key pasted here by mistake must not pass for one.
+        if name is not None and (not name.isidentifier() or mask(name) != name):
+            raise ValueError("give the name of an environment variable, not the key itself")
+        return name
 
 
 class Message(NamedTuple):
@@ -63,6 +104,8 @@ class Request:
     logprobs: bool = False
     # The step numbers on offer, for models that score candidates in place of writing text.
     choices: tuple[int, ...] = ()
+    # Tells apart requests that are alike but should each get a reply of their own.
+    sample: int = 0
 
     @property
     def tokens(self) -> int:
@@ -71,17 +114,17 @@ class Request:
 
 
 class Token(NamedTuple):
-    """A token of a reply, with the log-probabilities of those that could have stood there."""
+    """A token of a reply."""
 
     text: str
-    alternatives: dict[str, float]
+    logprob: float
 
 
 class Reply(BaseModel):
     """A model's answer. Usage is as the server reported it, or else marked as estimated."""
 
     text: str
-    finish: Literal["stop", "length", "refusal"] = "stop"
+    finish: Literal["stop", "length", "refusal", "overflow"] = "stop"
     tokens: list[Token] | None = None
     usage: Usage
 

@@ -29,6 +29,7 @@ class Attribution(BaseModel):
 
     trace: str
     system: str | None = None
+    group: str | None = None
     calibrated: bool = False
     step_set: list[int] | None = None
     step_range: tuple[int, int] | None = None

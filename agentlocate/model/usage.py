@@ -15,6 +15,7 @@ class Usage(BaseModel):
     input_tokens: NonNegativeInt = 0
     output_tokens: NonNegativeInt = 0
     cached_tokens: NonNegativeInt = 0
+    cache_write_tokens: NonNegativeInt = 0
     reasoning_tokens: NonNegativeInt = 0
     total_tokens: NonNegativeInt = 0
     cost_usd: NonNegativeFloat | None = None  # None: unknown, which is not the same as free
@@ -34,9 +35,11 @@ class Usage(BaseModel):
         return cls(cost_usd=0.0)
 
     @classmethod
-    def total(cls, parts: Iterable["Usage"], *, concurrent: bool = False) -> Self:
+    def total(cls, parts: Iterable[Self], *, concurrent: bool = False) -> Self:
         """Add accounts. Parts that ran concurrently took as long as the slowest."""
         parts = list(parts)
+        if len(parts) == 1:
+            return parts[0]
         costs = [part.cost_usd for part in parts if part.cost_usd is not None]
         latencies = [part.latency_s for part in parts]
         return cls(
@@ -44,6 +47,7 @@ class Usage(BaseModel):
             input_tokens=sum([part.input_tokens for part in parts]),
             output_tokens=sum([part.output_tokens for part in parts]),
             cached_tokens=sum([part.cached_tokens for part in parts]),
+            cache_write_tokens=sum([part.cache_write_tokens for part in parts]),
             reasoning_tokens=sum([part.reasoning_tokens for part in parts]),
             total_tokens=sum([part.total_tokens for part in parts]),
             cost_usd=sum(costs) if len(costs) == len(parts) else None,

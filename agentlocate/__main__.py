@@ -1,0 +1,5 @@
+"""`python -m agentlocate`."""
+
+from agentlocate.cli import main
+
+main()

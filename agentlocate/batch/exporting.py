@@ -1,0 +1,84 @@
+"""Writes the requests that a run still needs as batch files."""
+
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import BinaryIO
+
+import orjson
+
+from agentlocate.engine.background import iterate
+from agentlocate.engine.planning import Collector, Needed
+from agentlocate.errors import AgentLocateError
+from agentlocate.files import replacing
+from agentlocate.llm.route import Route
+from agentlocate.llm.wire import request_body
+from agentlocate.locator import Locator, Runs
+from agentlocate.store import Pending
+
+URL = "/v1/chat/completions"
+# OpenAI's limits for one file, which must also name a single model.
+MOST_REQUESTS = 50_000
+MOST_BYTES = 200_000_000
+
+
+@dataclass
+class BatchFile:
+    """A file of requests for one model."""
+
+    path: Path
+    route: Route
+    keys: list[str] = field(default_factory=list)
+    size: int = 0
+
+
+def export_requests(locator: Locator, runs: Runs, path: str | Path) -> list[BatchFile]:
+    """Write the next round to `path`, and to `NAME-2.jsonl` and so on where it takes several files.
+
+    Requests that are answered, or wait in a submitted batch, are left out.
+    """
+    if locator.budget.model_dump(exclude_none=True):
+        raise AgentLocateError(
+            "a cap cannot hold once requests are in a batch. Use --dry-run to see the cost."
+        )
+    path, store = Path(path), locator.store
+    files: list[BatchFile] = []
+    current: dict[tuple[str, str, str | None], tuple[BatchFile, BinaryIO]] = {}
+    with ExitStack() as stack:
+
+        def write(needed: Needed) -> None:
+            if store.is_submitted(needed.key):
+                return
+            route = needed.route
+            body = request_body(route, needed.request)
+            line = orjson.dumps({"custom_id": needed.key, "method": "POST", "url": URL, "body": body}) + b"\n"
+            target = (route.model, route.destination, route.key_env)
+            if target not in current or _full(current[target][0], line):
+                files.append(
+                    BatchFile(path.with_stem(f"{path.stem}-{len(files) + 1}") if files else path, route)
+                )
+                current[target] = files[-1], stack.enter_context(replacing(files[-1].path))
+            file, stream = current[target]
+            stream.write(line)
+            file.keys.append(needed.key)
+            file.size += len(line)
+            store.add_pending(
+                Pending(
+                    key=needed.key,
+                    trace=needed.trace,
+                    judge=needed.judge,
+                    input_tokens=needed.request.tokens,
+                    price=route.price,
+                )
+            )
+
+        collector = Collector(store, write)
+        for _ in iterate(locator.run(runs, collector)):
+            pass
+        if not files:  # the last round's file must not be mistaken for this one's
+            stack.enter_context(replacing(path))
+    return files
+
+
+def _full(file: BatchFile, line: bytes) -> bool:
+    return len(file.keys) >= MOST_REQUESTS or file.size + len(line) > MOST_BYTES

@@ -1,0 +1,72 @@
+"""Reads a batch's result file into the store."""
+
+import hashlib
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+import orjson
+
+from agentlocate.engine.caller import OVERFLOW
+from agentlocate.errors import AgentLocateError, InputError, StoreError
+from agentlocate.llm import wire
+from agentlocate.llm.types import Reply
+from agentlocate.masking import mask
+from agentlocate.store import Pending, Store
+
+
+@dataclass
+class Imported:
+    """What became of a file's rows. A request whose row failed or is missing is exported again."""
+
+    new: int = 0
+    known: int = 0
+    failures: list[str] = field(default_factory=list)
+
+
+def import_results(store: Store, lines: Iterable[str]) -> Imported:
+    """Rows may come in any order, and a row that was imported before changes nothing."""
+    imported = Imported()
+    for number, line in enumerate(lines, 1):
+        if not line.strip():
+            continue
+        try:
+            row = orjson.loads(line)
+            pending = _pending(store, row)
+            digest = hashlib.sha256(orjson.dumps(row, option=orjson.OPT_SORT_KEYS)).hexdigest()
+            new = store.import_reply(digest, pending, _reply(row, pending))
+        except StoreError:
+            raise
+        except orjson.JSONDecodeError:
+            imported.failures.append(f"line {number}: not JSON")
+        except AgentLocateError as error:
+            imported.failures.append(mask(f"line {number}: {error}"))
+        else:
+            imported.new += new
+            imported.known += not new
+    return imported
+
+
+def _pending(store: Store, row: Any) -> Pending:
+    if not isinstance(row, dict) or "custom_id" not in row or not {"response", "error"} & row.keys():
+        raise InputError('not a result: it needs "custom_id" and "response"')
+    pending = store.pending(str(row["custom_id"]))
+    if pending is None:
+        raise InputError(
+            f"its request was not exported from {store.folder}. Name the right store with --store"
+        )
+    return pending
+
+
+def _reply(row: dict[str, Any], pending: Pending) -> Reply:
+    response = row.get("response")
+    response = response if isinstance(response, dict) else {}
+    if row.get("error") or response.get("status_code", 200) != 200:
+        said = orjson.dumps(row.get("error") or response.get("body")).decode()
+        if wire.is_overflow(said):
+            return OVERFLOW  # the next round asks on a smaller view
+        raise InputError(f'{pending.trace}: judge "{pending.judge}" failed: {said[:300]}')
+    reply = wire.read_completion(response.get("body"), pending.input_tokens)
+    if pending.price:
+        reply.usage.cost_usd = pending.price.cost(reply.usage) * pending.price.batch
+    return reply

@@ -1,0 +1,76 @@
+"""The `agentlocate` command. Modules here import heavy packages only inside their functions."""
+
+import gc
+import os
+import sys
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Annotated
+
+import typer
+
+from agentlocate.errors import AgentLocateError
+
+_COMMANDS = (
+    "attribute convert calibrate evaluate tradeoff report compare review labels inject batch adapt examples"
+)
+
+
+def _version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(version("agentlocate"))
+        raise typer.Exit
+
+
+def _root(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Find the agent and step that made an LLM multi-agent run fail.
+
+    Exit codes: 0 done; 1 a gate that you set failed; 2 wrong usage or no usable input; 3 some traces or
+    judges failed, and the rest was written.
+    """
+
+
+def _app() -> typer.Typer:
+    app = typer.Typer(
+        callback=_root,
+        no_args_is_help=True,
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    for name in _COMMANDS.split():
+        if not find_spec(f"agentlocate.cli.{name}"):
+            continue
+        module = import_module(f"agentlocate.cli.{name}")
+        if hasattr(module, "app"):
+            app.add_typer(module.app, name=name)
+        else:
+            app.command(name)(getattr(module, name))
+    return app
+
+
+def main() -> None:
+    """Run the command."""
+    # Traces in flight are many small objects without cycles, which the collector would scan again and again.
+    gc.set_threshold(50_000)
+    for output in sys.stdout, sys.stderr:
+        output.reconfigure(errors="replace")  # type: ignore[union-attr]
+    try:
+        _app()(prog_name="agentlocate")
+    except (AgentLocateError, OSError) as error:
+        from agentlocate.cli.console import warn
+
+        warn(f"error: {error}")
+        sys.exit(2)
+    except SystemExit as stop:
+        if stop.code == 130:  # Ctrl-C; a thread may still be blocked on standard input
+            sys.stdout.flush()
+            os._exit(130)
+        raise

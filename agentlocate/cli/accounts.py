@@ -1,0 +1,114 @@
+"""Tokens and dollars, for people."""
+
+from typing import TYPE_CHECKING
+
+from agentlocate.cli.console import console, line, warn
+from agentlocate.model import Usage
+
+if TYPE_CHECKING:
+    from rich.table import Table
+
+    from agentlocate.engine.planning import Plan
+    from agentlocate.engine.summary import RunSummary
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def dollars(usage: Usage) -> str:
+    if usage.cost_usd is None:
+        return "cost unknown"
+    return f"{_about(usage)}${usage.cost_usd:,.{4 if 0 < usage.cost_usd < 1 else 2}f}"
+
+
+def in_brief(usage: Usage) -> str:
+    """Calls, tokens and dollars on one line."""
+    parts = [
+        counted(usage.calls, "call"),
+        _about(usage) + counted(usage.total_tokens, "token"),
+        dollars(usage),
+    ]
+    return ", ".join(parts if usage.calls or not usage.total_tokens else parts[1:])
+
+
+def print_summary(summary: "RunSummary", *, by_judge: bool) -> None:
+    """What the run did and spent, on standard error."""
+    usage, spent = summary.usage, summary.spent
+    if by_judge and usage.total_tokens and len(summary.judges) > 1:
+        table = _table(
+            ["Judge"],
+            [
+                "Failed",
+                "Calls",
+                "Retries",
+                "Input",
+                "Cached",
+                "Output",
+                "Reasoning",
+                "Total",
+                "Cost",
+                "s each",
+            ],
+        )
+        for name, judge in summary.judges.items():
+            own = judge.usage
+            counts = [
+                judge.failures,
+                own.calls,
+                own.retries,
+                own.input_tokens,
+                own.cached_tokens,
+                own.output_tokens,
+                own.reasoning_tokens,
+                own.total_tokens,
+            ]
+            cells = [f"{count:,}" if count else "-" for count in counts]
+            table.add_row(
+                line(name),
+                *cells,
+                dollars(own).removeprefix("cost "),
+                f"{own.latency_s / judge.verdicts:.1f}",
+            )
+        console(stderr=True).print(table)
+    parts = [f"{counted(summary.traces - summary.unanswered, 'trace')} judged in {summary.seconds:.1f} s"]
+    if summary.unanswered:
+        parts.append(f"{summary.unanswered:,} without any verdict")
+    if summary.skipped:
+        parts.append(f"{counted(summary.skipped, 'successful run')} skipped")
+    text = f"{', '.join(parts)}. This run spent {in_brief(spent) if spent.calls else 'nothing'}."
+    if usage.total_tokens != spent.total_tokens:
+        text += f" The verdicts originally took {in_brief(usage)}."
+    warn(text)
+
+
+def print_plan(plan: "Plan") -> None:
+    """The table of a dry run."""
+    table = _table(["Judge", "Model", "Destination"], ["Calls", "Input", "Output", "Cost"])
+    rows = [(planned.judge, planned.model, planned.destination, planned.usage) for planned in plan.judges]
+    for *names, usage in [*rows, ("Total", "", "", plan.usage)]:
+        counts = [usage.calls, usage.input_tokens, usage.output_tokens]
+        table.add_row(
+            *map(line, names), *(f"{count:,}" for count in counts), dollars(usage).removeprefix("cost ")
+        )
+    console().print(table)
+    print(
+        f"Dry run: nothing was sent. {counted(plan.traces, 'trace')} to judge, {plan.skipped:,} successful skipped, "
+        f"{counted(plan.stored_calls, 'call')} already stored.\n"
+        "Tokens and dollars are estimates, without reasoning tokens; later stages are counted in full."
+    )
+
+
+def _about(usage: Usage) -> str:
+    return "~" if usage.estimated else ""
+
+
+def _table(names: list[str], numbers: list[str]) -> "Table":
+    from rich.table import Table
+
+    table = Table(box=None, pad_edge=False)
+    for name in names:
+        table.add_column(name, overflow="fold")
+    for name in numbers:
+        table.add_column(name, justify="right", no_wrap=True)
+    return table

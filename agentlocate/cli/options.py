@@ -1,0 +1,89 @@
+"""The flags that commands share."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+Paths = Annotated[list[str], Argument(metavar="PATH...", help="Files, folders, or - for standard input.")]
+Format = Annotated[str | None, Option("--format", metavar="NAME", help="Read the input as this format.")]
+Columns = Annotated[
+    list[str] | None,
+    Option("--column", metavar="FIELD=COLUMN", help="For a table of steps, such as agent=speaker."),
+]
+StoreFolder = Annotated[
+    Path, Option("--store", metavar="PATH", help="The folder that keeps replies and labels.")
+]
+LabelsFile = Annotated[Path | None, Option("--labels", metavar="FILE", help="Labels, as JSON Lines or CSV.")]
+CalibrationFile = Annotated[
+    Path | None, Option("--calibration", metavar="FILE", help="A file from `calibrate`.")
+]
+AsJson = Annotated[bool, Option("--json", help="Write JSON, and nothing else, to standard output.")]
+
+DEFAULT_STORE = Path(".agentlocate")
+
+
+@dataclass
+class Options:
+    """What to read, who judges it, and within what limits."""
+
+    paths: Paths
+    config: Annotated[
+        str | None, Option(metavar="FILE", help="A pool file, or a bundled pool such as economy or balanced.")
+    ] = None
+    judge: Annotated[
+        list[str] | None, Option(metavar="MODEL", help="A litellm model name. Repeat it for a balanced pool.")
+    ] = None
+    verdicts: Annotated[list[Path] | None, Option(metavar="FILE", help="Recorded verdicts. Repeatable.")] = (
+        None
+    )
+    base_url: Annotated[str | None, Option(metavar="URL", help="Where the --judge models are served.")] = None
+    api_key_env: Annotated[str | None, Option(metavar="NAME", help="The variable that holds their key.")] = (
+        None
+    )
+    concurrency: Annotated[int | None, Option(metavar="N", min=1, help="Calls at once for each --judge.")] = (
+        None
+    )
+    store: StoreFolder = DEFAULT_STORE
+    format: Format = None
+    column: Columns = None
+    show_expected: Annotated[bool, Option("--show-expected", help="Show judges the expected answer.")] = False
+    check_outcome: Annotated[
+        bool, Option("--check-outcome", help="Ask the first model whether runs of unknown outcome failed.")
+    ] = False
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Print calls, tokens, dollars and destinations only.")
+    ] = False
+    max_cost: Annotated[float | None, Option(metavar="USD", min=0, help="Dollar cap for this run.")] = None
+    max_tokens: Annotated[int | None, Option(metavar="N", min=0, help="Token cap for this run.")] = None
+    max_cost_per_trace: Annotated[
+        float | None, Option(metavar="USD", min=0, help="Dollar cap for each trace.")
+    ] = None
+    max_tokens_per_trace: Annotated[
+        int | None, Option(metavar="N", min=0, help="Token cap for each trace.")
+    ] = None
+    ray_workers: Annotated[
+        int | None, Option(metavar="N", min=1, help="Judge on N workers of a Ray cluster.")
+    ] = None
+    as_json: bool = False  # the command's own flag, noted here so that a dry run honours it
+
+
+def shared_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the fields of `Options` as flags, gathered into its first parameter."""
+    shared = [field.name for field in fields(Options) if field.name != "as_json"]
+    paths, *flags = (inspect.signature(Options).parameters[name] for name in shared)
+    own = list(inspect.signature(command).parameters.values())[1:]
+
+    @functools.wraps(command)
+    def gathered(**values: Any) -> None:
+        options = Options(**{name: values.pop(name) for name in shared}, as_json=values.get("as_json", False))
+        command(options, **values)
+
+    parameters = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in (paths, *own, *flags)]
+    gathered.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    gathered.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return gathered

@@ -1,0 +1,206 @@
+"""What commands share: reading, judging, labels, messages and the exit code."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from functools import cached_property
+from pathlib import Path
+from types import TracebackType
+from typing import TYPE_CHECKING, Self
+
+import typer
+from pydantic import ValidationError
+
+from agentlocate.cli.accounts import counted, print_plan, print_summary
+from agentlocate.cli.console import line, warn
+from agentlocate.cli.options import Options
+from agentlocate.cli.progress import Bar
+from agentlocate.errors import InputError, describe
+from agentlocate.model import Case, Trace
+from agentlocate.readers import load_labels, load_traces
+
+if TYPE_CHECKING:
+    from agentlocate.locator import Locator
+    from agentlocate.pool import Pool
+    from agentlocate.store import Store
+
+# A stopped judge fails every trace in the same words, which need not be read more than a few times.
+_REPEATS_SHOWN = 3
+
+
+class Session:
+    """Leaving it prints the accounts, and exits with code 3 if any input or verdict failed."""
+
+    def __init__(self, options: Options, calibration: Path | None = None) -> None:
+        self.options = options
+        self._calibration = calibration
+        self._failures: Counter[str] = Counter()
+        self._failed = False
+        self._judged = False
+        self._bar = Bar()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
+    ) -> None:
+        for failure, count in self._failures.items():
+            if count > _REPEATS_SHOWN:
+                warn(f"{counted(count - _REPEATS_SHOWN, 'more trace')}: {failure}")
+        if self._judged:
+            print_summary(self.locator.summary, by_judge=bool(self.locator.pool.llm_judges))
+        if isinstance(error, KeyboardInterrupt):
+            warn("Stopped. The replies so far are stored, and the same command resumes.")
+        elif "store" in vars(self):
+            self.store.close()
+        if error is None and (self._failed or (self._judged and self.locator.summary.failed)):
+            raise typer.Exit(3)
+
+    @cached_property
+    def store(self) -> "Store":
+        from agentlocate.store import Store
+
+        return Store(self.options.store)
+
+    @cached_property
+    def locator(self) -> "Locator":
+        from agentlocate.llm.budget import Budget
+        from agentlocate.locator import Locator
+
+        options = self.options
+        try:
+            budget = Budget(
+                usd=options.max_cost,
+                tokens=options.max_tokens,
+                usd_per_trace=options.max_cost_per_trace,
+                tokens_per_trace=options.max_tokens_per_trace,
+            )
+        except ValidationError as error:
+            raise InputError(f"budget {describe(error)}.") from None
+        return Locator(
+            _pool(options),
+            calibration=self._calibration,
+            store=self.store,
+            budget=budget,
+            show_expected=options.show_expected,
+            check_outcome=options.check_outcome,
+        )
+
+    def fail(self, problem: object) -> None:
+        """Name something that failed, and go on with the rest."""
+        self._failed = True
+        warn(str(problem))
+
+    def traces(self) -> Iterator[Trace]:
+        """The traces in the input. A bad file is named and passed over."""
+        options, count = self.options, 0
+        columns = dict(_column(text) for text in options.column or []) or None
+        for trace in load_traces(*options.paths, format=options.format, columns=columns, on_error=self.fail):
+            count += 1
+            yield trace
+        if not count:
+            raise InputError("no usable trace in the input.")
+        self._bar.total = count
+
+    def traces_to_judge(self, traces: Iterable[Trace] | None = None) -> Iterable[Trace]:
+        """The traces, by default all of the input. A dry run prints its plan and ends the command here."""
+        traces = self.traces() if traces is None else traces
+        if self.options.dry_run:
+            plan = self.locator.plan(traces)
+            print(plan.model_dump_json()) if self.options.as_json else print_plan(plan)
+            raise typer.Exit(3 if self._failed else 0)
+        return traces
+
+    def stream(self, traces: Iterable[Trace] | None = None) -> Iterator[Case]:
+        """The cases as they finish."""
+        traces = self.traces_to_judge(traces)
+        locator, options = self.locator, self.options
+        if options.ray_workers:
+            from agentlocate.cluster import judge_on_ray
+
+            cases = judge_on_ray(locator, traces, workers=options.ray_workers)
+        else:
+            cases = locator.judge(traces, ordered=False)
+        with self._bar, closing(cases):
+            for case in cases:
+                self._judged = True
+                self._bar.update(locator.summary)
+                with self._bar.aside():
+                    self._name_failures(case)
+                    yield case
+        self._judged = True
+
+    def cases(self, labels: Path | None = None) -> list[Case]:
+        """Every failed run with its verdicts, and its label if it has one, in the order of the input."""
+        return self._all(self._with_labels(labels))
+
+    def labelled_cases(self, labels: Path | None = None) -> list[Case]:
+        """The labelled runs only: the others are not judged, and so cost nothing."""
+        traces = self._with_labels(labels)
+        labelled = [trace for trace in traces if trace.label is not None]
+        if not labelled:
+            raise InputError(
+                "no trace has a label. Give --labels FILE, or make some with `agentlocate review`."
+            )
+        if len(labelled) < len(traces):
+            warn(f"{counted(len(traces) - len(labelled), 'trace')} without a label left out.")
+        return self._all(labelled)
+
+    def _all(self, traces: list[Trace]) -> list[Case]:
+        self._bar.total = len(traces)
+        place = {trace.id: index for index, trace in enumerate(traces)}
+        return sorted(self.stream(traces), key=lambda case: place[case.trace.id])
+
+    def _with_labels(self, path: Path | None) -> list[Trace]:
+        """A label in the file overrides one in the store, which overrides the trace's own."""
+        given = load_labels(path) if path else {}
+        traces = list(self.traces())
+        for trace in traces:
+            trace.label = given.pop(trace.id, None) or self.store.label(trace) or trace.label
+            if trace.label and trace.label.step is not None and trace.label.step >= len(trace.steps):
+                self.fail(
+                    f"{trace.id}: its label names step {trace.label.step}, but its steps are 0 to {len(trace.steps) - 1}."
+                )
+                trace.label = None
+        if given:
+            warn(
+                f'{path}: {counted(len(given), "label")} for traces not in the input, such as "{next(iter(given))}".'
+            )
+        return traces
+
+    def _name_failures(self, case: Case) -> None:
+        failures = [f'judge "{v.judge}": {line(v.error, 600)}' for v in case.verdicts if v.error is not None]
+        for failure in failures if case.verdicts else ["no judge has a verdict under this trace's id."]:
+            self._failures[failure] += 1
+            if self._failures[failure] <= _REPEATS_SHOWN:
+                warn(f"{case.trace.id}: {failure}")
+
+
+def _pool(options: Options) -> "Pool":
+    from agentlocate.pool import load_pool, pool_of_models, pool_of_verdicts
+
+    flags = {
+        "base_url": options.base_url,
+        "api_key_env": options.api_key_env,
+        "concurrency": options.concurrency,
+    }
+    settings = {name: value for name, value in flags.items() if value is not None}
+    if settings and not options.judge:
+        raise InputError(
+            "--base-url, --api-key-env and --concurrency go with --judge. A pool file sets its own."
+        )
+    if options.verdicts:
+        if options.config or options.judge:
+            raise InputError("--verdicts is a pool by itself. To mix it with live judges, see docs/pools.md.")
+        return pool_of_verdicts(options.verdicts)
+    if options.config:
+        return load_pool(options.config, options.judge or (), **settings)
+    return pool_of_models(options.judge or (), **settings)
+
+
+def _column(text: str) -> tuple[str, str]:
+    field, equals, column = text.partition("=")
+    if not equals:
+        raise InputError(f"--column {text}: write FIELD=COLUMN, such as agent=speaker.")
+    return field.strip(), column.strip()

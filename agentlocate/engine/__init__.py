@@ -1,0 +1,1 @@
+"""Runs a pool over many traces: concurrently, within a budget, and resumably."""

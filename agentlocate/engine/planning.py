@@ -1,0 +1,100 @@
+"""Stand-ins for the caller that note which requests a run needs, and send none."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import orjson
+from pydantic import BaseModel
+
+from agentlocate.engine.caller import Caller, Replies, Tab
+from agentlocate.errors import AgentLocateError, StoreError
+from agentlocate.llm.budget import Budget
+from agentlocate.llm.errors import Deferred
+from agentlocate.llm.limits import Limits
+from agentlocate.llm.route import Route
+from agentlocate.llm.types import Reply, Request
+from agentlocate.model import Usage
+
+# Five candidates with reasons. A reasoning model writes more, which cannot be known beforehand.
+TYPICAL_OUTPUT = 350
+
+
+class Needed(NamedTuple):
+    """A request that the store has no answer to."""
+
+    key: str
+    trace: str
+    judge: str
+    route: Route
+    request: Request
+
+
+class Collector(Caller):
+    """Hands each missing request to `note`. Its trace then waits at that stage."""
+
+    def __init__(self, store: Replies, note: Callable[[Needed], None]) -> None:
+        super().__init__(store, Budget(), Limits)
+        self._note = note
+        self._noted: set[str] = set()
+
+    async def _obtain(self, tab: Tab, route: Route, key: str, request: Request) -> Reply:
+        if key not in self._noted:
+            self._noted.add(key)
+            try:
+                self._note(Needed(key, tab.trace, tab.judge, route, request))
+            except (OSError, AgentLocateError) as error:  # must end the run, not just this verdict
+                raise StoreError(str(error)) from error
+        return self._stand_in(request)
+
+    def _stand_in(self, request: Request) -> Reply:
+        raise Deferred("waiting for a batch")
+
+
+class Rehearsal(Collector):
+    """Answers each missing request with doubt, so that every later stage is counted. Nothing is stored."""
+
+    def _stand_in(self, request: Request) -> Reply:
+        spread = request.choices[:: max(1, len(request.choices) // 5)]
+        answer = {"candidates": [{"step": step, "probability": 0.01} for step in spread], "failed": 1}
+        return Reply(text=orjson.dumps(answer).decode(), usage=Usage.free())
+
+
+class PlannedJudge(BaseModel):
+    """The calls that one judge would make, and where they would go."""
+
+    judge: str
+    model: str
+    destination: str
+    usage: Usage
+
+
+class Plan(BaseModel):
+    """The most calls that a run would make, with estimates of their tokens and dollars."""
+
+    traces: int = 0
+    skipped: int = 0
+    stored_calls: int = 0
+    judges: list[PlannedJudge] = []
+    usage: Usage = Usage.free()
+
+    def add(self, needed: Needed) -> None:
+        usage, route = estimate(needed), needed.route
+        planned = next((planned for planned in self.judges if planned.judge == needed.judge), None)
+        if planned:
+            planned.usage = Usage.total([planned.usage, usage])
+        else:
+            self.judges.append(
+                PlannedJudge(
+                    judge=needed.judge, model=route.endpoint.model, destination=route.destination, usage=usage
+                )
+            )
+        self.usage = Usage.total([self.usage, usage])
+
+
+def estimate(needed: Needed) -> Usage:
+    """What a request is likely to take."""
+    request, price = needed.request, needed.route.price
+    output = min(TYPICAL_OUTPUT, request.max_tokens or TYPICAL_OUTPUT)
+    usage = Usage(calls=1, input_tokens=request.tokens, output_tokens=output, estimated=True)
+    usage.cost_usd = price.cost(usage) if price else None
+    return usage

@@ -1,0 +1,123 @@
+"""Takes one trace through the stages of a pool."""
+
+import asyncio
+import os
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any, NamedTuple
+
+from agentlocate.engine.caller import Caller, Tab
+from agentlocate.errors import AgentLocateError, StoreError
+from agentlocate.fusion.consensus import consensus
+from agentlocate.judges.blinding import blind
+from agentlocate.judges.outcome import OutcomeCheck
+from agentlocate.judges.protocol import Context
+from agentlocate.llm.budget import Purse
+from agentlocate.llm.errors import Deferred
+from agentlocate.masking import mask
+from agentlocate.model import Case, Trace, Usage, Verdict
+from agentlocate.pool import Member, Pool
+
+
+class Result(NamedTuple):
+    """A case, or None for a run that succeeded; and the verdict of the outcome check, if one was made."""
+
+    case: Case | None
+    check: Verdict | None = None
+
+
+class _Answer(NamedTuple):
+    verdict: Verdict | None
+    deferred: bool = False
+
+
+@dataclass(frozen=True)
+class Procedure:
+    """How each trace is judged."""
+
+    pool: Pool
+    show_expected: bool = False
+    check_outcome: bool = False
+
+    async def run(self, caller: Caller, trace: Trace) -> Result:
+        if trace.outcome == "succeeded" and trace.label is None:
+            return Result(None)
+        seen = blind(trace, show_expected=self.show_expected, secrets=self._keys)
+        purse = caller.trace_purse()
+        check = None
+        if self.check_outcome and trace.outcome is None and trace.label is None:
+            checker = OutcomeCheck(self.pool.llm_judges[0].settings)
+            check, deferred = await self._ask(caller, Member(checker), seen, purse, [])
+            if checker.succeeded:
+                return Result(None, check)
+            if deferred and check:
+                return Result(Case(trace, [check]))
+        verdicts: list[Verdict] = []
+        for members in self.pool.stages:
+            suspects, certainty = _suspects(Case(trace, verdicts))
+            due = [member for member in members if member.ask_below is None or certainty < member.ask_below]
+            answers = await asyncio.gather(*(self._ask(caller, m, seen, purse, suspects) for m in due))
+            verdicts += [answer.verdict for answer in answers if answer.verdict]
+            # Later stages would be paid for on a shortlist that the missing verdicts may change.
+            if any(answer.deferred for answer in answers):
+                break
+        return Result(Case(trace, verdicts), check)
+
+    @cached_property
+    def _keys(self) -> list[str]:
+        keys = [os.environ.get(judge.route.key_env or "", "") for judge in self.pool.llm_judges]
+        return [key for key in keys if len(key) >= 8]
+
+    async def _ask(
+        self, caller: Caller, member: Member, trace: Trace, purse: Purse | None, suspects: list[int]
+    ) -> _Answer:
+        judge, deferred = member.judge, False
+        tab = Tab(trace.id, judge.name, purse)
+        try:
+            verdict = await judge.judge(trace, Context(partial(caller.ask, tab), suspects))
+            if verdict is None:
+                return _Answer(None)
+            if not isinstance(verdict, Verdict):
+                raise TypeError(f"judge() returned a {type(verdict).__name__}, not a Verdict")
+        except StoreError:
+            raise
+        except Exception as error:  # a user's judge can raise anything, and the others still count
+            message = (
+                str(error) if isinstance(error, AgentLocateError) else f"{type(error).__name__}: {error}"
+            )
+            verdict = Verdict(trace=trace.id, judge=judge.name, error=mask(message), usage=Usage.free())
+            deferred = isinstance(error, Deferred)
+        update: dict[str, Any] = {
+            "trace": trace.id,
+            "judge": judge.name,
+            "fingerprint": self._fingerprint(member, verdict),
+        }
+        if member.stage:
+            update["stage"] = member.stage
+        if tab.usage:
+            update |= {"usage": Usage.total(tab.usage), "spent": Usage.total(tab.spent)}
+        return _Answer(verdict.model_copy(update=update), deferred)
+
+    def _fingerprint(self, member: Member, verdict: Verdict) -> str | None:
+        """A judge that sees the answer, or only the hard traces, needs a calibration of its own."""
+        own = member.judge.fingerprint
+        parts = [
+            own or verdict.fingerprint,
+            member.ask_below and f"below {member.ask_below:g}",
+            own and self.show_expected and "with expected",
+        ]
+        return ", ".join(part for part in parts if isinstance(part, str) and part) or None
+
+
+def _suspects(case: Case) -> tuple[list[int], float]:
+    """The steps blamed so far, and the top one's probability.
+
+    They come from the consensus, never a calibration, so that calibrating does not change who is asked.
+    """
+    if not case.verdicts:
+        return [], 0.0
+    probabilities = consensus(case)
+    blamed = {step for verdict in case.verdicts for step in (*verdict.scores, verdict.step)}
+    ranked = sorted(range(len(probabilities)), key=lambda step: -probabilities[step])
+    suspects = [step for step in ranked if step in blamed]
+    return suspects, probabilities[suspects[0]] if suspects else 0.0

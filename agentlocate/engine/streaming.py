@@ -1,0 +1,103 @@
+"""Keeps many traces in flight in bounded memory, and hands results on as they come."""
+
+import asyncio
+import threading
+from collections import deque
+from collections.abc import AsyncGenerator, Callable, Coroutine, Iterable
+from contextlib import aclosing, suppress
+from typing import Any, TypeVar
+
+from agentlocate.model import Trace
+
+T = TypeVar("T")
+
+# How far a quick judge may run ahead of a slow one, in small traces; a larger trace counts for more.
+WINDOW = 2048
+_CHARS_PER_UNIT = 16_000
+_STEPS_PER_UNIT = 40
+_READ_AHEAD = 32
+
+
+async def stream(
+    traces: Iterable[Trace], work: Callable[[Trace], Coroutine[Any, Any, T]], *, ordered: bool
+) -> AsyncGenerator[T, None]:
+    """The result of `work` for each trace: in the order given, or as they finish."""
+    tasks: dict[asyncio.Task[T], int] = {}
+    ready: asyncio.Queue[asyncio.Task[T] | None] = asyncio.Queue()
+    room, load = asyncio.Event(), 0
+
+    async def admit() -> None:
+        nonlocal load
+        async with aclosing(_read_ahead(traces)) as incoming:
+            async for trace in incoming:
+                while load >= WINDOW:
+                    room.clear()
+                    await room.wait()
+                task = asyncio.create_task(work(trace))
+                tasks[task] = _weight(trace)
+                load += tasks[task]
+                if ordered:
+                    ready.put_nowait(task)
+                else:
+                    task.add_done_callback(ready.put_nowait)
+                await asyncio.sleep(0)  # calls go out, and replies come in, between one trace and the next
+
+    admitting = asyncio.create_task(admit())
+    admitting.add_done_callback(lambda _: ready.put_nowait(None))
+    try:
+        while tasks or not admitting.done():
+            if task := await ready.get():
+                yield await task
+                load -= tasks.pop(task)
+                room.set()
+        admitting.result()  # a bad input is raised only once the traces before it are through
+    finally:
+        for unfinished in (admitting, *tasks):
+            unfinished.cancel()
+        await asyncio.gather(admitting, *tasks, return_exceptions=True)
+
+
+def _weight(trace: Trace) -> int:
+    size = sum([len(step.content) for step in trace.steps])
+    return 1 + max(size // _CHARS_PER_UNIT, len(trace.steps) // _STEPS_PER_UNIT)
+
+
+async def _read_ahead(traces: Iterable[Trace]) -> AsyncGenerator[Trace, None]:
+    """Reads in a thread, so that a slow pipe or a large file does not stall the calls in flight."""
+    loop = asyncio.get_running_loop()
+    read: deque[Trace | BaseException | None] = deque()
+    arrived, room, stopped = asyncio.Event(), threading.Semaphore(_READ_AHEAD), threading.Event()
+
+    def hand_over(item: Trace | BaseException | None) -> None:
+        read.append(item)
+        with suppress(RuntimeError):  # the loop has closed
+            loop.call_soon_threadsafe(arrived.set)
+
+    def feed() -> None:
+        try:
+            for trace in traces:
+                hand_over(trace)
+                room.acquire()
+                if stopped.is_set():
+                    return
+        except BaseException as error:
+            hand_over(error)
+        else:
+            hand_over(None)
+
+    threading.Thread(target=feed, daemon=True, name="agentlocate-reader").start()
+    try:
+        while True:
+            while not read:
+                arrived.clear()
+                await arrived.wait()
+            item = read.popleft()
+            if item is None:
+                return
+            if isinstance(item, BaseException):
+                raise item
+            room.release()
+            yield item
+    finally:
+        stopped.set()
+        room.release()

@@ -1,0 +1,50 @@
+"""The accounts of a run."""
+
+from pydantic import BaseModel, Field
+
+from agentlocate.model import Case, Usage, Verdict
+
+
+class JudgeSummary(BaseModel):
+    """One judge's part in a run."""
+
+    verdicts: int = 0
+    failures: int = 0
+    usage: Usage = Field(default_factory=Usage.free)
+    spent: Usage = Field(default_factory=Usage.free)
+
+
+class RunSummary(BaseModel):
+    """What a run has done so far. `usage` counts stored replies at their original cost; `spent` does not."""
+
+    traces: int = 0
+    unanswered: int = 0
+    skipped: int = 0  # runs that succeeded
+    seconds: float = 0.0
+    judges: dict[str, JudgeSummary] = Field(default_factory=dict)
+
+    @property
+    def usage(self) -> Usage:
+        return Usage.total(judge.usage for judge in list(self.judges.values()))
+
+    @property
+    def spent(self) -> Usage:
+        return Usage.total(judge.spent for judge in list(self.judges.values()))
+
+    @property
+    def failed(self) -> bool:
+        """Whether any trace or verdict is missing."""
+        return bool(self.unanswered) or any(judge.failures for judge in self.judges.values())
+
+    def add_case(self, case: Case) -> None:
+        self.traces += 1
+        self.unanswered += all(verdict.error is not None for verdict in case.verdicts)
+        for verdict in case.verdicts:
+            self.add_verdict(verdict)
+
+    def add_verdict(self, verdict: Verdict) -> None:
+        judge = self.judges.get(verdict.judge) or self.judges.setdefault(verdict.judge, JudgeSummary())
+        judge.verdicts += 1
+        judge.failures += verdict.error is not None
+        judge.usage = Usage.total([judge.usage, verdict.usage])
+        judge.spent = Usage.total([judge.spent, verdict.spent])

@@ -1,0 +1,69 @@
+"""The questions that one LLM judge puts to its model about one trace."""
+
+import asyncio
+from collections.abc import Awaitable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from agentlocate.judges.hints import notes
+from agentlocate.judges.prompting import SURVEY_SCHEMA, prompt
+from agentlocate.judges.protocol import Context
+from agentlocate.judges.replies import Candidate, read_candidates, with_token_confidence
+from agentlocate.judges.settings import JudgeSettings
+from agentlocate.llm.types import Message, Reply, Request
+from agentlocate.model import Trace
+from agentlocate.views import View, render
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, slots=True)
+class Inquiry:
+    """A judge's settings, bound to a trace and a view budget."""
+
+    settings: JudgeSettings
+    perspective: str
+    trace: Trace
+    tokens: int | None
+
+    def request(
+        self,
+        question: str,
+        *,
+        shown: Sequence[int] | None = None,
+        focus: tuple[int, ...] = (),
+        schema: dict[str, Any] = SURVEY_SCHEMA,
+    ) -> Request:
+        """What judges share comes first and what differs last, so that providers can cache the prefix."""
+        steps = range(len(self.trace.steps)) if shown is None else shown
+        view = render(self.trace, View(self.tokens, focus, shown))
+        parts = [view, notes(self.trace, self.settings.hints, steps), self.perspective, question]
+        return Request(
+            messages=(Message("system", prompt("system")), Message("user", "\n\n".join(filter(None, parts)))),
+            schema=schema,
+            temperature=self.settings.temperature,
+            max_tokens=self.settings.max_tokens,
+            logprobs=self.settings.logprobs,
+            choices=focus or tuple(steps),
+            sample=self.settings.sample,
+        )
+
+    async def ask(self, context: Context, request: Request) -> list[Candidate]:
+        return await context.ask(self.settings, request, self._read)
+
+    def with_context(self, steps: Iterable[int]) -> list[int]:
+        """Part of a trace is judged beside the opening, which holds the rules, and the outcome."""
+        return sorted({0, *steps, len(self.trace.steps) - 1})
+
+    def _read(self, reply: Reply) -> list[Candidate]:
+        candidates = read_candidates(reply, len(self.trace.steps))
+        return with_token_confidence(candidates, reply) if self.settings.logprobs else candidates
+
+
+async def all_of(calls: Iterable[Awaitable[T]]) -> list[T]:
+    """Every call is left to finish before one's failure is raised, so that no paid reply is dropped."""
+    results = await asyncio.gather(*calls, return_exceptions=True)
+    for result in results:
+        if isinstance(result, BaseException):
+            raise result
+    return [result for result in results if not isinstance(result, BaseException)]

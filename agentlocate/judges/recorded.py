@@ -1,0 +1,32 @@
+"""Judges whose verdicts were recorded earlier."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from agentlocate.errors import InputError
+from agentlocate.judges.protocol import Context
+from agentlocate.model import Trace, Verdict
+
+
+@dataclass(frozen=True)
+class RecordedJudge:
+    """Replays verdicts by trace id, and passes over the traces that it has none for."""
+
+    name: str
+    verdicts: dict[str, Verdict] = field(default_factory=dict)
+    fingerprint = ""  # each verdict carries its own, or none
+
+    async def judge(self, trace: Trace, context: Context) -> Verdict | None:
+        return self.verdicts.get(trace.id)
+
+
+def recorded_judges(verdicts: Iterable[Verdict]) -> list[RecordedJudge]:
+    """One judge for each name, in order of first appearance."""
+    judges: dict[str, RecordedJudge] = {}
+    for verdict in verdicts:
+        judge = judges.setdefault(verdict.judge, RecordedJudge(verdict.judge))
+        if judge.verdicts.setdefault(verdict.trace, verdict) != verdict:
+            raise InputError(
+                f'judge "{verdict.judge}" has two different verdicts on {verdict.trace}. Rename it in one file.'
+            )
+    return list(judges.values())

@@ -1,0 +1,37 @@
+"""What a user can set on an LLM judge."""
+
+from typing import Literal
+
+from pydantic import Field, NonNegativeFloat, PositiveInt, field_validator
+
+from agentlocate.llm.types import Endpoint
+
+SMALLEST_VIEW = 256
+
+Hint = Literal["findings", "links"]
+
+
+class JudgeSettings(Endpoint):
+    """An endpoint, and how it is asked."""
+
+    mode: Literal["survey", "verify", "step-by-step", "binary-search"] = "survey"
+    perspective: str = "counterfactual"  # a bundled one, or the path of a text file
+    view: Literal["standard", "whole"] | int = "standard"
+    hints: tuple[Hint, ...] = ()
+    shortlist: PositiveInt | Literal["all"] = 4
+    temperature: NonNegativeFloat | None = None
+    max_tokens: PositiveInt | None = None
+    logprobs: bool = False
+    sample: int = Field(default=0, ge=0)
+
+    @property
+    def needs_shortlist(self) -> bool:
+        """Whether it works from an earlier stage's suspects."""
+        return self.mode == "verify" and self.shortlist != "all"
+
+    @field_validator("view", mode="before")
+    @classmethod
+    def _known_view(cls, view: object) -> object:
+        if view in ("standard", "whole") or (isinstance(view, int) and view >= SMALLEST_VIEW):
+            return view
+        raise ValueError(f'use "standard", "whole" or a number of tokens from {SMALLEST_VIEW} up')

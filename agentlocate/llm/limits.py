@@ -1,0 +1,89 @@
+"""How hard an endpoint is driven: calls at once, and requests and tokens a minute."""
+
+import asyncio
+import time
+from collections import deque
+
+from agentlocate.llm.types import Endpoint
+
+# A throttled call gives up one slot and eight answered calls win it back. So one round of calls finds
+# the server's limit, and about one call in nine then probes above it.
+_RECOVERY = 1 / 8
+
+
+class Gate:
+    """A semaphore that narrows when the server throttles, and widens again while it answers."""
+
+    def __init__(self, most: int) -> None:
+        self._most = most
+        self._width = float(most)
+        self._inside = 0
+        self._waiting: deque[asyncio.Future[None]] = deque()
+
+    async def enter(self, *, first: bool = False) -> None:
+        """Wait for a slot; a retry goes `first`, so that its trace does not wait for all the others."""
+        if self._inside < int(self._width) and not self._waiting:
+            self._inside += 1
+            return
+        turn = asyncio.get_running_loop().create_future()
+        (self._waiting.appendleft if first else self._waiting.append)(turn)
+        self._admit()
+        try:
+            await turn
+        except asyncio.CancelledError:
+            if not turn.cancelled():
+                self.leave()
+            raise
+
+    def leave(self) -> None:
+        """Give the slot back. The next is admitted a moment later, so that a retry can claim it."""
+        self._inside -= 1
+        if self._waiting:
+            asyncio.get_running_loop().call_soon(self._admit)
+
+    def narrow(self) -> None:
+        self._width = max(1.0, self._width - 1)
+
+    def widen(self) -> None:
+        self._width = min(self._most, self._width + _RECOVERY)
+
+    def _admit(self) -> None:
+        while self._waiting and self._inside < int(self._width):
+            turn = self._waiting.popleft()
+            if not turn.done():
+                self._inside += 1
+                turn.set_result(None)
+
+
+class Pacer:
+    """Spreads a rate evenly. A bucket's opening burst would put twice the limit in the first minute."""
+
+    def __init__(self, per_minute: float | None) -> None:
+        self._seconds_each = 60 / per_minute if per_minute else 0.0
+        self._free_at = 0.0
+
+    def book(self, amount: float) -> float:
+        """Take an amount, or give back a negative one. Returns the seconds to wait before using it."""
+        if not self._seconds_each:
+            return 0.0
+        now = time.monotonic()
+        start = max(now, self._free_at)
+        self._free_at = start + amount * self._seconds_each
+        return start - now
+
+
+class Limits:
+    """The limits of one judge, shared by all the runs of a locator."""
+
+    def __init__(self, endpoint: Endpoint, share: int = 1) -> None:
+        """With `share` workers calling the endpoint, each keeps to its part."""
+        requests, tokens = endpoint.requests_per_minute, endpoint.tokens_per_minute
+        self.gate = Gate(max(1, endpoint.concurrency // share))
+        self.requests = Pacer(requests and requests / share)
+        self.tokens = Pacer(tokens and tokens / share)
+
+    async def pace(self, tokens: int) -> None:
+        """Wait until both rates allow a request of this size."""
+        for pacer, amount in (self.tokens, tokens), (self.requests, 1):
+            if delay := pacer.book(amount):
+                await asyncio.sleep(delay)

@@ -1,0 +1,174 @@
+"""Builds a pool from a TOML file, from model names, or from recorded verdicts."""
+
+import re
+import tomllib
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache
+from itertools import cycle
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, ValidationError
+
+from agentlocate.bundled import bundled
+from agentlocate.errors import InputError, describe
+from agentlocate.judges.llm import LLMJudge
+from agentlocate.judges.protocol import Judge
+from agentlocate.judges.recorded import RecordedJudge, recorded_judges
+from agentlocate.llm.route import LOCAL
+from agentlocate.model import Verdict
+from agentlocate.pool.members import Member, Pool
+from agentlocate.readers import load_verdicts
+
+BUILTIN = "builtin"
+RECORDED = "recorded"
+MAX_CONFIG_BYTES = 2**20
+_SLOT = re.compile(r"\$([1-9])$")
+_PERSPECTIVES = ("counterfactual", "backward", "forward", "self-review")
+
+
+class _Place(BaseModel):
+    """The settings that every kind of judge has."""
+
+    model_config = ConfigDict(extra="allow", str_strip_whitespace=True)
+
+    name: str = Field(min_length=1)
+    model: str = Field(min_length=1)
+    stage: NonNegativeInt | None = None
+    ask_below: float | None = Field(default=None, gt=0, le=1)
+
+
+def load_pool(config: str | Path, models: Sequence[str] = (), **settings: Any) -> Pool:
+    """The pool in a file, or a bundled one by name.
+
+    `models` fill its slots `$1`, `$2` and so on, the last filling any that are left, and `settings`, such
+    as `base_url`, apply to the judges in those slots.
+    """
+    path = _find(config)
+    try:
+        tables = _fill_slots(_tables(path), models, settings)
+        return _pool(tables, path.parent)
+    except InputError as error:
+        raise InputError(f"{config}: {error}") from None
+
+
+def pool_of_models(models: Sequence[str] = (), **settings: Any) -> Pool:
+    """A balanced pool: each model surveys the trace from another perspective. Without any, the built-in judge."""
+    seen: Counter[str] = Counter()
+    tables = []
+    for model, perspective in zip(models or [BUILTIN], cycle(_PERSPECTIVES)):
+        seen[model] += 1
+        name = model if seen[model] == 1 else f"{model}#{seen[model]}"
+        asked = {} if model == BUILTIN else {"perspective": perspective, **settings}
+        tables.append({"name": name, "model": model, **asked})
+    return _pool(tables, Path())
+
+
+def pool_of_verdicts(paths: Iterable[str | Path]) -> Pool:
+    """Every judge in the files, and no other."""
+    return Pool(recorded_judges(verdict for path in paths for verdict in load_verdicts(path)))
+
+
+def _find(config: str | Path) -> Path:
+    named = {path.stem: path for path in sorted(bundled("configs").glob("*.toml"))}
+    if Path(config).is_file():
+        return Path(config)
+    if str(config).lower() not in named:
+        raise InputError(f"{config}: no such pool file. The bundled pools are {', '.join(named)}.")
+    return named[str(config).lower()]
+
+
+def _tables(path: Path) -> list[dict[str, Any]]:
+    try:
+        if path.stat().st_size > MAX_CONFIG_BYTES:
+            raise InputError("it is larger than 1 MiB, the limit for a pool file.")
+        document = _lower(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+    except UnicodeError:
+        raise InputError("it is not UTF-8, which TOML requires. Save it as UTF-8.") from None
+    except (OSError, ValueError, RecursionError) as error:
+        raise InputError(f"it cannot be read as TOML: {error}.") from None
+    tables = document.pop("judges", None)
+    if not isinstance(tables, list) or not all(isinstance(table, dict) for table in tables):
+        raise InputError("it needs a [[judges]] table, with name and model, for each judge.")
+    if document:
+        raise InputError(
+            f'"{next(iter(document))}" belongs inside a [[judges]] table, or is not a known setting.'
+        )
+    return [_lower(table) for table in tables]
+
+
+def _lower(table: Mapping[str, Any]) -> dict[str, Any]:
+    return {key.lower().replace("-", "_"): value for key, value in table.items()}
+
+
+def _fill_slots(
+    tables: list[dict[str, Any]], models: Sequence[str], settings: Mapping[str, Any]
+) -> list[dict[str, Any]]:
+    slots = [_SLOT.search(str(table.get("model"))) for table in tables]
+    wanted = max((int(slot[1]) for slot in slots if slot), default=0)
+    if wanted and not models:
+        # Traces go only to a model that the user named.
+        raise InputError(
+            f"name {'a model' if wanted == 1 else f'1 to {wanted} models'} for this pool with --judge."
+        )
+    if len(models) > wanted:
+        raise InputError(f"this pool takes {wanted or 'no'} --judge, and got {len(models)}.")
+    return [
+        {
+            **table,
+            **settings,
+            "model": slot.string[: slot.start()] + models[min(int(slot[1]), len(models)) - 1],
+        }
+        if slot
+        else table
+        for table, slot in zip(tables, slots, strict=True)
+    ]
+
+
+def _pool(tables: list[dict[str, Any]], folder: Path) -> Pool:
+    members: list[Member] = []
+    verdicts = cache(load_verdicts)
+    alike: Counter[str] = Counter()
+    for number, table in enumerate(tables, 1):
+        try:
+            place = _Place.model_validate(table)
+            judge = _judge(place, folder, verdicts)
+        except (ValidationError, InputError) as error:
+            cause = f"{describe(error)}. See docs/pools.md." if isinstance(error, ValidationError) else error
+            raise InputError(f'judge "{table.get("name", number)}": {cause}') from None
+        waits = place.ask_below is not None
+        if isinstance(judge, LLMJudge):
+            waits = waits or judge.settings.needs_shortlist
+            # A judge listed twice is a wish for two samples, not for one stored reply twice.
+            if alike[judge.fingerprint]:
+                judge.settings = judge.settings.model_copy(update={"sample": alike[judge.fingerprint]})
+            alike[judge.fingerprint] += 1
+        members.append(Member(judge, int(waits) if place.stage is None else place.stage, place.ask_below))
+    return Pool(members)
+
+
+def _judge(place: _Place, folder: Path, verdicts: Callable[[Path], list[Verdict]]) -> Judge:
+    """Paths are taken from the folder of the pool file."""
+    settings = dict(place.model_extra or {})
+    if place.model == BUILTIN:
+        from agentlocate.judges.heuristic import HeuristicJudge
+
+        return HeuristicJudge(place.name)
+    if place.model == RECORDED:
+        return _recorded(
+            place.name, verdicts(folder / str(settings["verdicts"])) if "verdicts" in settings else []
+        )
+    if (folder / str(settings.get("perspective"))).is_file():
+        settings["perspective"] = str(folder / settings["perspective"])
+    model = place.model
+    if model.startswith(LOCAL) and (weights := folder / model.removeprefix(LOCAL)).is_dir():
+        model = f"{LOCAL}{weights}"
+    return LLMJudge(name=place.name, model=model, **settings)
+
+
+def _recorded(name: str, verdicts: list[Verdict]) -> RecordedJudge:
+    judges = recorded_judges(verdict for verdict in verdicts if verdict.judge == name)
+    if not judges:
+        raise InputError('set "verdicts" to a file that holds verdicts under this name.')
+    return judges[0]
