@@ -5,16 +5,27 @@ Each rule is one module with a `find(flow)` function. All of them take time in p
 
 from collections import defaultdict
 
-from agentlocate.evidence import endings, errors, guesses, instructions, limits, loops, sums, unsupported
+from agentlocate.evidence import (
+    denials,
+    endings,
+    errors,
+    guesses,
+    instructions,
+    limits,
+    loops,
+    sums,
+    unsupported,
+)
 from agentlocate.evidence.flow import Flow
 from agentlocate.evidence.sign import Sign
 from agentlocate.model import Trace
 
 __all__ = ["Flow", "Sign", "findings", "links", "signs"]
 
-_RULES = (unsupported, sums, limits, errors, loops, instructions, guesses, endings)
+_RULES = (unsupported, denials, sums, limits, errors, loops, instructions, guesses, endings)
 # Each further sign of one kind counts this much less: the first fault usually causes the later ones.
 _REPEAT = 0.5
+_FAINT = 0.04
 
 
 def links(trace: Trace) -> list[tuple[int, ...]]:
@@ -36,4 +47,4 @@ def signs(flow: Flow) -> list[Sign]:
     for _, sign in sorted(strongest.items()):
         weighed.append(sign._replace(weight=sign.weight * _REPEAT ** (earlier[sign.kind] / sign.weight)))
         earlier[sign.kind] += sign.weight
-    return sorted((sign for sign in weighed if sign.weight >= 0.01), key=lambda sign: -sign.weight)
+    return sorted((sign for sign in weighed if sign.weight >= _FAINT), key=lambda sign: -sign.weight)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, combinations
 
-_UNITS = (1, 100, 1000, 1e6, 60, 1024)
+_UNITS = (1, 2, 100, 1000, 1e6, 60, 1024)
 
 
 def tolerance(spelling: str) -> float:

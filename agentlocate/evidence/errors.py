@@ -6,25 +6,30 @@ from collections.abc import Iterator
 
 from agentlocate.evidence.flow import Flow
 from agentlocate.evidence.sign import Sign, quote
+from agentlocate.evidence.tools import acts
 from agentlocate.model import Step
 
+_HARMLESS = r"""(?:null|none|false|0|\[\]|\{\}|"")"""
 _ERROR = re.compile(
-    r"""^\W{0,3}(?:error|fatal|failed|failure|exception|invalid|unable\ to|cannot|could\ not)\b(?!["']?:\ ?(?:null|none|false|0|\[\]|""))
-    | \b[a-z]{2,30}(?:error|exception): | traceback\ \(most
-    | ["'](?:error|errors)["']:\ ?(?!\ |null|none|false|0|\[\]|""|\{\})
-    | ["'](?:ok|success)["']:\ ?false | status["']?[:=]\ ?["']?(?:error|failed|declined|rejected|denied|[45]\d\d\b)
-    | exit(?:ed\ with)?[\ _]?(?:code|status)["']?[:=]?\ ?[1-9] | \b(?:http|error)\ [45]\d\d\b | \b[1-9]\d{0,5}\ failed
-    | \b(?:not\ found|timed\ out|(?:permission|access)\ denied|no\ such\ file|connection\ refused|unauthori[sz]ed
-        |forbidden|rate\ limit(?:ed|\ exceeded)|service\ unavailable|an\ error\ occurred)\b""",
+    rf"""^\W{{0,3}}(?:error|fatal|failed|failure|exception|invalid|unable\ to|cannot|could\ not)\b
+        (?!["']?:\ ?{_HARMLESS})
+    | \b[a-z]{{2,30}}(?:error|exception): | traceback\ \(most
+    | ["']errors?["']:\ ?(?!\ |{_HARMLESS}) | ["'](?:ok|success)["']:\ ?false
+    | status["']?[:=]\ ?["']?(?:error|failed|declined|rejected|denied|[45]\d\d\b)
+    | exit(?:ed\ with)?[\ _]?(?:code|status)["']?[:=]?\ ?[1-9]
+    | \b(?:http|error)\ [45]\d\d\b | \b[1-9]\d{{0,5}}\ failed
+    | \b(?:not\ found|timed\ out|(?:permission|access)\ denied|no\ such\ file|connection\ refused
+        |unauthori[sz]ed|forbidden|rate\ limit(?:ed|\ exceeded)|service\ unavailable|an\ error\ occurred
+        |(?:was|request|payment|card)\ (?:rejected|declined|refused|failed))\b""",
     re.VERBOSE | re.MULTILINE,
 )
 _EMPTY = re.compile(
     r"(?:^|: ?)(?:\[\]|\{\})\W{0,3}$|\b(?:no|0) (?:results|matches|rows|records|data)\b|^(?:none|null)$"
 )
 _NOTICED = re.compile(
-    r"\b(?:error|fail|issue|problem|retry|again|instead|sorry|apolog|unfortunately|unable|cannot|couldn|can't|didn"
-    r"|wasn|isn|doesn|not\b|no\b|fix|wrong|invalid|missing|seems|appears|timed|reject|declin|denied|busy|unavail"
-    r"|bug|broke|correct|empty|another|alternativ)|(?:error|exception)\b"
+    r"\b(?:error|fail|issues?\b|problem|retry|again|instead|sorry|apolog|unfortunately|unable|cannot|not\b"
+    r"|no\b|fix|wrong|invalid|missing|seems|appears|timed|reject|declin|denied|busy|unavail|bug|broke"
+    r"|correct|empty|another|alternativ)|(?:error|exception|n't)\b"
 )
 _HEAD = 400  # a long result that mentions an error further down is a page about errors
 
@@ -53,7 +58,10 @@ def find(flow: Flow) -> Iterator[Sign]:
     for index, line in failures.items():
         tool, caller = _tool(flow, index), flow.callers.get(index, index)
         recovered = last_success.get(tool, -1) > index
-        severity = 1.0 if failure(flow.steps[index]) else 0.4
+        # A failed test or search is often the very information that was wanted; a failed action never is.
+        severity = 1.0 if acts(flow.steps[caller]) else 0.6 if failure(flow.steps[index]) else 0.3
+        if recovered and flow.steps[caller].tool_calls:
+            continue  # unlike a later program that runs, a later call of the same tool is a true retry
         reader = _carries_on(flow, index, tool)
         if reader is not None and not recovered and flow.steps[index].kind == "tool":
             yield Sign(
@@ -99,5 +107,9 @@ def _carries_on(flow: Flow, result: int, tool: str) -> int | None:
     if position == len(flow.turns):
         return None
     step = flow.steps[flow.turns[position]]
-    retries = any(call.name == tool for call in step.tool_calls) or "```" in step.content
-    return None if retries or _NOTICED.search(step.content[:1000].lower()) else flow.turns[position]
+    if any(call.name == tool for call in step.tool_calls) or "```" in step.content:
+        return None
+    investigates = (
+        step.tool_calls and not acts(step) and not acts(flow.steps[flow.callers.get(result, result)])
+    )
+    return None if investigates or _NOTICED.search(step.content[:1000].lower()) else flow.turns[position]

@@ -12,6 +12,9 @@ from agentlocate.model import Trace
 TASK = -1  # stands for the task wherever a step's number is expected
 
 _ESCAPE = re.compile(r"\\(?:n|u(?![dD][89a-fA-F])([0-9a-fA-F]{4}))")
+_SHORT_FIELD = re.compile(r"""[^"']{0,20}["'][,}]""")
+# Lines of a warning or a stack trace, whose paths and line numbers are nobody's claim.
+_DIAGNOSTIC = re.compile(r'^(?:\S{1,300}:\d+: \w*Warning| *+File "| {2,8}at \S++ \().*', re.MULTILINE)
 _ADDRESS = re.compile(r"\b(?:https?|file)://")
 
 
@@ -60,9 +63,9 @@ class Flow:
 
     def origin(self, value: Value) -> int:
         """The step where a value first appeared, in any spelling."""
-        if value.kind in ("identifier", "date"):  # their digits alone are no source for them
-            return min(self.first[key] for key in (value.key, *value.also[2:][-1:]) if isinstance(key, str))
-        return min(self.first[key] for key in (value.key, *value.also[-1:]))
+        # The digits within a date or an identifier are no source for it.
+        readings = [key for key in value.also if type(key) is type(value.key)]
+        return min(self.first[key] for key in (value.key, *readings[-1:]))
 
     def links(self) -> list[tuple[int, ...]]:
         """For each step, the earlier steps where its values first appeared."""
@@ -122,11 +125,14 @@ def telling(passage: Passage, value: Value) -> bool:
         return value.amount > 10 or not value.amount.is_integer()
     if value.kind == "name":
         before = passage.text[max(0, value.start - 3) : value.start]
-        return before.endswith((': "', ':"', ": '")) or (before[-1:] == " " and before[-2:-1].isalnum())
+        if before.endswith((': "', ':"', ": '")):  # a field of JSON, unless it holds a sentence
+            return bool(_SHORT_FIELD.match(passage.text, value.end))
+        return before[-1:] == " " and before[-2:-1].isalnum() and not passage.spelling(value).isupper()
     return True
 
 
 def _read(step: int, text: str) -> Passage:
     """JSON escapes are undone, so that a tool's "Z\\u00fcrich" is the agent's "Zürich"."""
     text = _ESCAPE.sub(lambda escape: chr(int(escape[1], 16)) if escape[1] else "\n", text)
-    return Passage(step, text, list(values(text)), stems(text))
+    without_noise = _DIAGNOSTIC.sub(lambda line: " " * len(line[0]), text)
+    return Passage(step, text, list(values(without_noise)), stems(text))

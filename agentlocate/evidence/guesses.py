@@ -7,9 +7,11 @@ from agentlocate.evidence.flow import Flow
 from agentlocate.evidence.sign import Sign, quote
 
 _GUESS = re.compile(
-    r"\b(?:(?P<invented>hypothetical|(?:simulated|synthetic|sample|mock|dummy|fake|example|made-up) (?:data|value|result)"
-    r"|placeholder|from memory|(?:general|my own) knowledge|(?:best|educated|i'll|i will) guess)"
-    r"|(?:i|we|i'll|we'll|will|let's|let us|can) (?:just )?(?:assume|simulate)|assuming|the assumption|presumably)"
+    r"\b(?:(?P<invented>hypothetical|placeholder|from memory|(?:general|my own) knowledge"
+    r"|(?:simulated|synthetic|sample|mock|dummy|fake|example|made-up) (?:data|value|result)"
+    r"|(?:best|educated|i'll|i will) guess)"
+    r"|(?:i|we|i'll|we'll|will|let's|let us|can) (?:just )?(?:assume|simulate)"
+    r"|assuming|the assumption|presumably)"
 )
 
 

@@ -7,13 +7,15 @@ from typing import NamedTuple
 
 from agentlocate.evidence.flow import Flow, Passage
 from agentlocate.evidence.sign import Sign, quote
+from agentlocate.evidence.tools import acts
 from agentlocate.evidence.words import stems
 
 _SENTENCE = re.compile(r"(?<=[.!?])\s+|\n")
 _CLAUSE = re.compile(r"[,;] (?:and |but |then )?| (?:and|but|then) (?:then )?")
 _REQUIREMENT = re.compile(
-    r"\b(?:must|only|never|without|except|exclud\w+|avoid|not?|don't|at (?:least|most)|under|make sure|ensure"
-    r"|ha(?:s|ve) to|needs? to|should|keep|requir\w+|leave out|skip|ignor\w+)\b",
+    r"\b(?:must|only|never(?! \w+ed\b)|without|except|exclud\w+|avoid|no|(?:do|may) not|don't"
+    r"|at (?:least|most)|under \W?\d+|make sure|ensure|ha(?:s|ve) to|needs? to|should|keep|requir\w+"
+    r"|leave out|skip|ignor\w+)\b",
     re.IGNORECASE,
 )
 _MAX_CLAUSES = 40
@@ -48,28 +50,48 @@ def clauses(flow: Flow) -> Iterator[Clause]:
 
 
 def find(flow: Flow) -> Iterator[Sign]:
-    """Blames the step that passes on the rest of the request without the requirement."""
+    """Blames the step that passes on, or carries out, the rest of the request without the requirement."""
     quoting = flow.briefings | flow.observations
     turns = [flow.passages[step] for step in flow.turns if step not in quoting]
+    # Without tool calls there is no telling a requirement that was dropped from one that was met in silence.
+    certainty = 1.0 if any(step.tool_calls for step in flow.steps) else 0.3
     for clause in islice(filter(lambda clause: clause.binding, clauses(flow)), _MAX_CLAUSES):
         later = [turn for turn in turns if turn.step > clause.passage.step]
         mentions = [turn.step for turn in later if 2 * len(turn.stems & clause.own) >= len(clause.own)]
-        if any(flow.steps[step].tool_calls for step in mentions) or len(mentions) > 1:
+        if any(flow.steps[step].tool_calls for step in mentions):
             continue
-        # One mention may be a plan, after which the requirement can still be lost in a hand-off.
+        # The last step only reports.
         later = [turn for turn in later[:-1] if turn.step > max(mentions, default=-1)]
-        near, whole = stems(clause.sentence) - clause.own, clause.passage.stems - clause.own
-        overlap = {turn.step: 2 * len(turn.stems & near) + len(turn.stems & whole) for turn in later}
-        if (most := max(overlap.values(), default=0)) < 2:
-            continue
-        step = next(step for step, shared in overlap.items() if shared >= 0.7 * most)
-        weight = (0.25 if mentions else 0.8) * (1.0 if clause.passage is flow.task else 0.3)
-        yield Sign(
-            step,
-            "dropped-instruction",
-            weight * (1.0 if flow.callers else 0.3),
-            f"It takes up the request but leaves out {quote(clause.text)} from {clause.passage.place}, "
-            "and no later step brings that back.",
-            (*clause.passage.cited, *mentions),
-            f"Pass on {quote(clause.text)} with the rest of the request, and check the result against it.",
-        )
+        step = _first_action(flow, later, clause) if mentions else _restatement(flow, later, clause)
+        if step is not None:
+            yield Sign(
+                step,
+                "dropped-instruction",
+                certainty * (0.8 if clause.passage is flow.task else 0.25),
+                f"It takes up the request but leaves out {quote(clause.text)} from {clause.passage.place}, "
+                "and no later step brings that back.",
+                (*clause.passage.cited, *mentions[-1:]),
+                f"Pass on {quote(clause.text)} with the rest of the request, and check the result against it.",
+            )
+
+
+def _first_action(flow: Flow, turns: list[Passage], clause: Clause) -> int | None:
+    """For choice the action that the requirement is about: `create_index` for "the index must be unique"."""
+    about = stems(clause.sentence)
+    actions = [turn.step for turn in turns if acts(flow.steps[turn.step])]
+    named = [
+        step for step in actions if any(stems(call.name) & about for call in flow.steps[step].tool_calls)
+    ]
+    return next(iter(named + actions), None)
+
+
+def _restatement(flow: Flow, turns: list[Passage], clause: Clause) -> int | None:
+    """The first step that has much of what stood around the requirement."""
+    near, whole = stems(clause.sentence) - clause.own, clause.passage.stems - clause.own
+    action = _first_action(flow, turns, clause)
+    overlap = {
+        turn.step: 2 * len(turn.stems & near) + len(turn.stems & whole) + 2 * (turn.step == action)
+        for turn in turns
+    }
+    enough = max(2, 0.6 * max(overlap.values(), default=0))
+    return next((step for step, shared in overlap.items() if shared >= enough), None)

@@ -1,13 +1,16 @@
 """Choices that break a limit which the user set, such as "under $200" or "arrive before 12:00"."""
 
 import re
+from bisect import bisect
 from collections.abc import Iterator
-from itertools import islice
+from itertools import groupby, islice
 from typing import NamedTuple
 
-from agentlocate.evidence.flow import Flow, Passage
+from agentlocate.evidence.flow import Flow, Passage, telling
+from agentlocate.evidence.known import INDEXED
 from agentlocate.evidence.sign import Sign, quote
-from agentlocate.evidence.values import Key, Value, anchors
+from agentlocate.evidence.tools import acts
+from agentlocate.evidence.values import MONEY, Key, Value, anchors
 
 _LIMIT = re.compile(
     r"\b(?:(?P<upper>under|below|before|by|within|at most|up to|no (?:more|later) than|less than"
@@ -16,7 +19,7 @@ _LIMIT = re.compile(
     re.IGNORECASE,
 )
 _RECORD_END = re.compile(r"[}\n;]")
-_MAX_LIMITS = 12
+_MAX_LIMITS, _MAX_RESULT = 6, 20_000
 
 
 class _Limit(NamedTuple):
@@ -28,38 +31,45 @@ class _Limit(NamedTuple):
 
 
 def find(flow: Flow) -> Iterator[Sign]:
-    """Blames the first step that singles out an option which breaks a limit, where another option keeps it."""
+    """Blames the first step that singles out an option which breaks a limit."""
     for limit in islice(_limits(flow), _MAX_LIMITS):
         breaking: dict[Key, tuple[Passage, Value]] = {}
         keeping: set[Key] = set()
         for step, passage in zip(flow.steps, flow.passages, strict=True):
             if step.kind == "tool":
-                for option, measure in _options(passage, limit):
-                    if (
-                        measure.amount > limit.value.amount
-                        if limit.upper
-                        else measure.amount < limit.value.amount
-                    ):
-                        breaking[option.key] = passage, measure
+                for names, measure in _options(passage, limit):
+                    excess = measure.amount - limit.value.amount
+                    if excess > 0 if limit.upper else excess < 0:
+                        breaking.update(dict.fromkeys(names, (passage, measure)))
                     else:
-                        keeping.add(option.key)
-            elif step.kind == "agent" and keeping and passage.step > limit.passage.step:
-                named = {value.key: value for value in passage.values}
-                chosen = [key for key in named if key in breaking and key not in keeping]
-                if len(chosen) == 1 and not any(key in keeping for key in named):
-                    source, measure = breaking[chosen[0]]
-                    yield Sign(
-                        passage.step,
-                        "broken-limit",
-                        2.0
-                        if flow.last[chosen[0]] > passage.step + 1 or passage.step == flow.turns[-1]
-                        else 0.4,
-                        f"It chooses {quote(passage.spelling(named[chosen[0]]))}, for which {source.place} gives "
-                        f"{source.spelling(measure)}, although {limit.passage.place} says {quote(limit.wording)}.",
-                        (*limit.passage.cited, source.step),
-                        f"Rule out the options that are not {quote(limit.wording)} before choosing.",
-                    )
+                        keeping.update(names)
+            elif step.kind == "agent" and breaking and passage.step > limit.passage.step:
+                chosen = [
+                    value for value in passage.values if (value.key in breaking) != (value.key in keeping)
+                ]
+                # A step that also names an option within the limit is comparing them.
+                if (
+                    chosen
+                    and (keeping or (acts(step) and MONEY in limit.about))
+                    and all(value.key in breaking for value in chosen)
+                ):
+                    yield _sign(flow, limit, passage, chosen[0], *breaking[chosen[0].key])
                     break
+
+
+def _sign(
+    flow: Flow, limit: _Limit, passage: Passage, option: Value, source: Passage, measure: Value
+) -> Sign:
+    kept = flow.last[option.key] > passage.step or passage.step == flow.turns[-1]
+    return Sign(
+        passage.step,
+        "broken-limit",
+        2.0 if kept else 0.3,
+        f"It chooses {quote(passage.spelling(option))}, for which {source.place} gives "
+        f"{source.spelling(measure)}, although {limit.passage.place} says {quote(limit.wording)}.",
+        (*limit.passage.cited, source.step),
+        f"Rule out the options that are not {quote(limit.wording)} before choosing.",
+    )
 
 
 def _limits(flow: Flow) -> Iterator[_Limit]:
@@ -76,16 +86,17 @@ def _limits(flow: Flow) -> Iterator[_Limit]:
                 )
 
 
-def _options(passage: Passage, limit: _Limit) -> Iterator[tuple[Value, Value]]:
-    """Each identifier in a tool's result, with the value in the same record that the limit speaks of."""
-    option = None
-    for value in passage.values:
-        if option and (
-            value.start - option.end > 300 or _RECORD_END.search(passage.text, option.end, value.start)
-        ):
-            option = None
-        if value.kind == "identifier":
-            option = option or value
-        elif option and value.kind == limit.value.kind and anchors(passage.text, value) & limit.about:
-            yield option, value
-            option = None
+def _options(result: Passage, limit: _Limit) -> Iterator[tuple[list[Key], Value]]:
+    """For each record of a tool's result, what it is called, and the value in it that the limit speaks of."""
+    ends = [end.start() for end in _RECORD_END.finditer(result.text, 0, _MAX_RESULT)]
+    for _, group in groupby(result.values[:INDEXED], lambda value: bisect(ends, value.start)):
+        record = list(group)
+        names = [v.key for v in record if v.kind in ("identifier", "name") and telling(result, v)]
+        alike = [value for value in record if value.kind == limit.value.kind]
+        measures = [value for value in alike if anchors(result.text, value) & limit.about]
+        if (
+            not measures and limit.value.kind == "time"
+        ):  # "before" speaks of the end, and "after" of the start
+            measures = alike[-1:] if limit.upper else alike[:1]
+        if measures:
+            yield names[:3], measures[0]

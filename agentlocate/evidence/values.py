@@ -88,7 +88,7 @@ def _number(spelling: str, start: int, end: int, text: str) -> Value:
     else:
         amount = float(spelling.replace(",", ""))
         if "," in spelling:  # or neighbouring cells of a CSV row
-            also = tuple(map(float, spelling.split(",")))
+            also = (*map(float, spelling.split(",")), amount)
     if scale := _SCALE.match(text, end):
         also = (*also, round(amount * _FACTORS[scale[0].strip()], 9))
     return Value("number", amount, start, end, amount, also)

@@ -1,16 +1,15 @@
 """The built-in judge: general rules over the text of a trace. It needs no model, key or network."""
 
-import re
 from dataclasses import dataclass
+from math import sqrt
 
 from agentlocate.evidence import Flow, Sign, signs
+from agentlocate.evidence.tools import acts
 from agentlocate.judges.protocol import Context
 from agentlocate.model import Finding, Trace, Usage, Verdict
 
-_LOOKS_UP = re.compile(
-    r"get|find|search|list|read|look|fetch|check|query|view|show|describe|think", re.IGNORECASE
-)
 _EXPLAINED = 5
+_USUAL_TURNS = 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,14 +50,17 @@ class HeuristicJudge:
 
 
 def _prior(flow: Flow) -> list[float]:
-    """Sums to 1. Faults lie in agents' steps that act or bring in something new, and early more than late."""
+    """Faults lie in agents' steps that act or bring in something new, and early more than late.
+
+    The odds add up to 1, or to more in a long run, where signs turn up by chance.
+    """
     acting = set(flow.callers.values())
     weights = [0.02] * len(flow.steps)
     earlier = 0.0
     for index in flow.turns:
         step, passage = flow.steps[index], flow.passages[index]
         if step.tool_calls:
-            weight = 0.5 if all(_LOOKS_UP.search(call.name) for call in step.tool_calls) else 1.5
+            weight = 1.5 if acts(step) else 0.6
         elif index in flow.briefings:
             weight = 0.4
         elif index in flow.observations or index in acting:
@@ -69,8 +71,8 @@ def _prior(flow: Flow) -> list[float]:
             weight = 0.4 if len(step.content) > 30 else 0.1
         weights[index] = weight / (1 + 0.1 * earlier)
         earlier += weight
-    total = sum(weights)
-    return [weight / total for weight in weights]
+    scale = max(1.0, sqrt(len(flow.turns) / _USUAL_TURNS)) / sum(weights)
+    return [weight * scale for weight in weights]
 
 
 def _explain(step: int, found: list[Sign]) -> Finding:
