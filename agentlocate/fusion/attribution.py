@@ -1,19 +1,22 @@
 """Builds the attribution of one case."""
 
-from typing import Any
-
+from agentlocate.fusion.belief import Belief, Calibrated
+from agentlocate.fusion.blame import blame
 from agentlocate.fusion.consensus import consensus
-from agentlocate.model import Attribution, Case, RankedAgent, RankedStep
+from agentlocate.model import Attribution, Case, RankedAgent, RankedStep, Trace
 
-REVIEW_BELOW = 0.4
+# A result needs review when its top step is below WEAK, or within CLOSE of the next.
+WEAK = 0.35
+CLOSE = 0.1
 
 
-def fuse(case: Case, calibration: Any = None) -> Attribution:
+def fuse(case: Case, calibration: Calibrated | None = None) -> Attribution:
     """Rank every step and agent of a trace from its verdicts."""
     trace = case.trace
     result = Attribution(
         trace=trace.id,
         system=trace.system,
+        group=trace.group,
         failure_assumed=trace.outcome != "failed",
         synthetic=trace.synthetic,
         verdicts=list(case.verdicts),
@@ -21,20 +24,62 @@ def fuse(case: Case, calibration: Any = None) -> Attribution:
         spent=case.spent,
     )
     if all(verdict.error is not None for verdict in case.verdicts):
-        result.error = "; ".join(f"{v.judge}: {v.error}" for v in case.verdicts) or "no judge gave a verdict"
+        failures = [f'judge "{verdict.judge}": {verdict.error}' for verdict in case.verdicts]
+        result.error = "; ".join(failures) or "no judge gave a verdict"
         result.needs_review = True
         return result
-    probabilities = consensus(case)
-    agents: dict[str, float] = {}
-    for index in sorted(range(len(probabilities)), key=probabilities.__getitem__, reverse=True):
-        step, probability = trace.steps[index], probabilities[index]
-        result.ranking.append(
-            RankedStep(step=index, agent=step.agent, probability=probability, source=step.source)
-        )
-        agents[step.agent] = agents.get(step.agent, 0.0) + probability
-    result.agents = [
-        RankedAgent(agent=agent, probability=agents[agent])
-        for agent in sorted(agents, key=agents.__getitem__, reverse=True)
-    ]
-    result.needs_review = result.top.probability < REVIEW_BELOW
+    belief = calibration.believe(case) if calibration else Belief(consensus(case))
+    result.calibrated = belief.calibrated
+    result.ranking = _ranking(trace, belief)
+    result.agents = _agents(result.ranking)
+    if belief.step_set:
+        result.step_set, result.coverage = belief.step_set, belief.coverage
+        result.step_range = (min(belief.step_set), max(belief.step_set))
+    doubt = _reason_to_review(case, result.ranking)
+    result.needs_review = doubt is not None
+    result.notes = [*belief.notes, *_stray_steps(case), *([f"Needs review: {doubt}."] if doubt else [])]
     return result
+
+
+def _ranking(trace: Trace, belief: Belief) -> list[RankedStep]:
+    probabilities, intervals, steps = belief.probabilities, belief.intervals, trace.steps
+    return [
+        RankedStep(
+            step=index,
+            agent=steps[index].agent,
+            probability=probabilities[index],
+            interval=intervals[index] if intervals else None,
+            source=steps[index].source,
+        )
+        for index in sorted(range(len(steps)), key=probabilities.__getitem__, reverse=True)
+    ]
+
+
+def _agents(ranking: list[RankedStep]) -> list[RankedAgent]:
+    totals: dict[str, float] = {}
+    for step in ranking:
+        totals[step.agent] = totals.get(step.agent, 0.0) + step.probability
+    order = sorted(totals, key=totals.__getitem__, reverse=True)
+    return [RankedAgent(agent=agent, probability=min(totals[agent], 1.0)) for agent in order]
+
+
+def _reason_to_review(case: Case, ranking: list[RankedStep]) -> str | None:
+    answers = [blame(verdict, len(ranking)) for verdict in case.verdicts if verdict.error is None]
+    if not any(answers):
+        return "no judge blamed any step"
+    if 2 * sum(map(bool, answers)) < len(answers):
+        return "most judges blamed no step"
+    if ranking[0].probability < WEAK:
+        return "no single step explains the failure well"
+    if len(ranking) > 1 and ranking[0].probability - ranking[1].probability < CLOSE:
+        return f"steps {ranking[0].step} and {ranking[1].step} are about equally likely"
+    return None
+
+
+def _stray_steps(case: Case) -> list[str]:
+    last = len(case.trace.steps) - 1
+    return [
+        f'Judge "{verdict.judge}" named step {named}, but the last step is {last}; that was ignored.'
+        for verdict in case.verdicts
+        if (named := max(verdict.scores, default=verdict.step or 0)) > last
+    ]

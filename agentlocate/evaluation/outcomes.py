@@ -1,0 +1,97 @@
+"""Marks predictions against the labels, case by case."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from agentlocate.fusion.layout import Bools, Floats, Ints
+from agentlocate.fusion.table import Table
+from agentlocate.model import Trace
+
+NOBODY = -1
+
+
+class Outcomes(NamedTuple):
+    """One column a case, and one row for each repeat of the cross-validation."""
+
+    answered: Floats
+    step: Floats  # 1 where the top step is the labelled one
+    agent: Floats  # 1 where the top agent is the labelled one
+    joint: Floats  # 1 where the top step and its agent both are
+    rank: Floats  # of the labelled step, from 1
+    distance: Floats  # between the top step and the labelled one
+    log_loss: Floats
+    brier: Floats
+    stated: Floats
+    blamed: Floats  # the first step of the top agent, or NOBODY
+    set_size: Floats  # 0 without a set
+    set_covers: Floats
+    range_size: Floats
+    range_covers: Floats
+
+    @classmethod
+    def stack(cls, repeats: Sequence[Self]) -> Self:
+        """Several repeats as one."""
+        return cls(*map(np.vstack, zip(*repeats, strict=True)))
+
+    def where(self, keep: Bools) -> Self:
+        """Some of the cases."""
+        return type(self)(*(values[:, keep] for values in self))
+
+
+class Marker:
+    """Holds the labels of a table, every case of which must have one."""
+
+    def __init__(self, table: Table) -> None:
+        self.table = table
+        traces = [case.trace for case in table.cases]
+        self.agents = [
+            _labelled_agent(t, step) for t, step in zip(traces, table.labels.tolist(), strict=True)
+        ]
+        # Labels are typed by people, so letter case does not count.
+        self.by_culprit: Bools = np.array(
+            [
+                step.agent.casefold() == agent.casefold()
+                for trace, agent in zip(traces, self.agents, strict=True)
+                for step in trace.steps
+            ]
+        )
+
+    def mark(self, probabilities: Floats, answered: Bools, in_set: Bools | None = None) -> Outcomes:
+        """An unanswered case is wrong in every way, and its log loss is that of a guess."""
+        table, layout = self.table, self.table.layout
+        probabilities = np.where(answered[layout.trace], probabilities, layout.uniform)
+        order = layout.order(probabilities)
+        top, agent = order[layout.starts], layout.best(table.by_agent(probabilities))
+        right, truth = answered & (top == table.culprits), probabilities[table.culprits]
+        members = answered[layout.trace] & (False if in_set is None else in_set)
+        first = -layout.max(np.where(members, -layout.step, -np.inf))
+        last = layout.max(np.where(members, layout.step, -np.inf))
+        outcomes = Outcomes(
+            answered=answered.astype(float),
+            step=right,
+            agent=(answered & self.by_culprit[agent]).astype(float),
+            joint=right & self.by_culprit[top],
+            rank=np.where(answered, _places(order)[table.culprits] - layout.starts + 1, np.inf),
+            distance=np.where(answered, np.abs(top - table.culprits), np.inf),
+            log_loss=-np.log(truth),
+            brier=layout.sum(probabilities**2) - 2 * truth + 1,
+            stated=probabilities[top] * answered,
+            blamed=np.where(answered, agent - layout.starts, NOBODY),
+            set_size=layout.sum(members),
+            set_covers=members[table.culprits],
+            range_size=np.maximum(last - first + 1, 0),
+            range_covers=((first <= table.labels) & (table.labels <= last)).astype(float),
+        )
+        return Outcomes(*(values[None].astype(float) for values in outcomes))
+
+
+def _labelled_agent(trace: Trace, step: int) -> str:
+    return (trace.label and trace.label.agent) or trace.steps[step].agent
+
+
+def _places(order: Ints) -> Ints:
+    places = np.empty_like(order)
+    places[order] = np.arange(len(order))
+    return places

@@ -1,0 +1,80 @@
+"""A fitted aggregator that knows where it applies. Elsewhere it falls back on the consensus."""
+
+from collections import Counter
+from typing import NamedTuple, Self
+
+import numpy as np
+from pydantic import BaseModel, Field
+
+from agentlocate.fusion import conformal
+from agentlocate.fusion.folds import split
+from agentlocate.fusion.layout import Bools, Floats
+from agentlocate.fusion.methods import Method
+from agentlocate.fusion.systems import LEAST_TRACES, OTHER
+from agentlocate.fusion.table import NO_LABEL, Table
+from agentlocate.fusion.voting import Consensus
+
+# A system with this many labels gets step sets of its own; one with fewer shares the limit of all systems.
+OWN_LIMIT = 30
+
+
+class Prediction(NamedTuple):
+    """What is said about the cases of a table."""
+
+    probabilities: Floats  # a step
+    in_set: Bools  # a step; all False in a case that has no step set
+    fitted: Bools  # a case: whether the fit applied to it
+
+
+class Predictor(BaseModel, frozen=True, allow_inf_nan=False):
+    """Exactly this runs both in `attribute --calibration` and on each fold of `evaluate`."""
+
+    coverage: float = Field(gt=0, lt=1)
+    limits: dict[str, float | None]  # the systems that it applies to, each with the limit of its step sets
+    regulars: list[str]  # the judges that answered on most cases
+    aggregator: Method
+
+    @classmethod
+    def fit(cls, table: Table, aggregator: Method, coverage: float = 0.9) -> tuple[Self, Floats | None]:
+        """If labels were used, also the held-out probabilities of `training_cases(table, aggregator)`."""
+        conformal.labels_needed(coverage)
+        table = table.where(training_cases(table, aggregator))
+        counts = Counter(table.systems.tolist())
+        systems = [name for name, count in counts.most_common() if count >= LEAST_TRACES and name != OTHER]
+        folds = split(table.tasks)
+        if not systems or len(folds) < 2:
+            return cls(coverage=coverage, limits={}, regulars=[], aggregator=Consensus()), None
+        answers = zip(table.judges, table.answered.mean(axis=0).tolist(), strict=True)
+        regulars = [judge.name for judge, rate in answers if rate > 0.5 and judge.stage == 0]
+        limits: dict[str, float | None] = dict.fromkeys(systems)
+        if not aggregator.uses_labels:
+            fitted = aggregator.fit(table)
+            return cls(coverage=coverage, limits=limits, regulars=regulars, aggregator=fitted), None
+        fitted, held_out = aggregator.fit_and_hold_out(table, folds)
+        scores = conformal.ahead(held_out, table.layout)[table.culprits]
+        fair = table.measurable & table.answered.any(axis=1)
+        for system in systems:
+            own = scores[fair & (table.systems == system)]
+            enough = len(own) >= max(OWN_LIMIT, conformal.labels_needed(coverage))
+            limits[system] = conformal.limit(own if enough else scores[fair], coverage)
+        return cls(coverage=coverage, limits=limits, regulars=regulars, aggregator=fitted), held_out
+
+    def predict(self, table: Table) -> Prediction:
+        """The fit applies to its own systems, when at least half of its regular judges have answered."""
+        layout = table.layout
+        regular = np.array([judge.name in self.regulars for judge in table.judges], dtype=bool)
+        fitted = 2 * table.answered[:, regular].sum(axis=1) >= len(self.regulars)
+        fitted &= [system in self.limits for system in table.systems.tolist()]
+        probabilities = np.empty(len(layout.trace))
+        for cases, aggregator in ((fitted, self.aggregator), (~fitted, Consensus())):
+            if cases.any():
+                probabilities[cases[layout.trace]] = aggregator.predict(table.where(cases))
+        limits = np.array([self.limits.get(system) or -1 for system in table.systems.tolist()])
+        in_set = conformal.ahead(probabilities, layout) <= np.where(fitted, limits, -1)[layout.trace]
+        return Prediction(probabilities, in_set, fitted)
+
+
+def training_cases(table: Table, aggregator: Method) -> Bools:
+    """The cases that an aggregator can learn from."""
+    usable: Bools = (table.labels != NO_LABEL) | (not aggregator.uses_labels)
+    return usable
