@@ -30,6 +30,7 @@ class Comparison(BaseModel):
     tasks_after: int
     shared_tasks: int
     alpha: float
+    min_rise: float
     changes: list[Change]
     notes: list[str]
 
@@ -73,6 +74,7 @@ def compare(
         tasks_after=len(new_tasks),
         shared_tasks=len(shared),
         alpha=alpha,
+        min_rise=min_rise,
         changes=sorted(changes, key=lambda change: (change.p_value, change.before - change.after)),
         notes=notes,
     )

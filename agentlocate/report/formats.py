@@ -6,10 +6,11 @@ from pathlib import Path
 from agentlocate.errors import InputError
 from agentlocate.files import write_text
 from agentlocate.fleet.attributed import Attributed
+from agentlocate.model import Attribution, Trace
+from agentlocate.report.markdown import markdown_report
 from agentlocate.report.page import html_report
 from agentlocate.report.redaction import redacted
 from agentlocate.report.spreadsheet import csv_report
-from agentlocate.report.summary import markdown_report
 
 SUFFIXES = (".html", ".htm", ".md", ".csv")
 
@@ -20,12 +21,12 @@ def check_suffix(path: Path) -> None:
         raise InputError(f"{path}: the name chooses the format, so it must end in .html, .md or .csv.")
 
 
-def write_report(results: Iterable[Attributed], *paths: Path | str) -> None:
-    """Write each path as HTML, Markdown or CSV, with credentials masked."""
+def write_report(results: Iterable[tuple[Trace, Attribution]], *paths: Path | str) -> None:
+    """Write traces with their attributions to each path as HTML, Markdown or CSV, with credentials masked."""
     files = [Path(path) for path in paths]
     for file in files:
         check_suffix(file)
-    shown = [redacted(result) for result in results]
+    shown = [redacted(Attributed(*result)) for result in results]
     if not shown:
         raise InputError("There are no traces to report.")
     for file in files:

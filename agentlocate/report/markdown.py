@@ -1,14 +1,32 @@
-"""Fills Markdown templates so that text from traces stays text."""
+"""Summaries that are short enough for a pull request's comment or a CI job's page."""
 
 import re
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
+from agentlocate.fleet.attributed import Attributed
+from agentlocate.fleet.summary import summarise
 from agentlocate.report.assets import environment
+from agentlocate.report.view import row
 from agentlocate.report.wording import shortened
 
-_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+if TYPE_CHECKING:
+    from agentlocate.fleet.comparison import Comparison
+
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
-def render_markdown(template: str, **context: object) -> str:
+def markdown_report(results: Sequence[Attributed]) -> str:
+    """The fleet's figures and the first traces."""
+    return _render("report.md", summary=summarise(results), rows=[row(result) for result in results])
+
+
+def markdown_comparison(comparison: "Comparison") -> str:
+    """The agents whose blame rose, and those that came nearest."""
+    return _render("comparison.md", comparison=comparison)
+
+
+def _render(template: str, **context: object) -> str:
     """Templates pass every name, id and reason through the `code` filter."""
     templates = environment()
     templates.filters["code"] = _code

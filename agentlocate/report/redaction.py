@@ -1,6 +1,7 @@
 """Masks a result once, before anything is shortened, grouped or shown."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any, TypeVar
 
 from pydantic import BaseModel
@@ -24,7 +25,7 @@ def masked(record: Record) -> Record:
     whole = "\n".join(texts)
     if mask(whole) == whole:  # as for nearly every record; one call is far quicker than one for each string
         return record
-    return record.model_validate(_map_strings(fields, mask))
+    return record.model_validate(_map_strings(fields, cache(mask)))
 
 
 def _map_strings(value: Any, change: Callable[[str], object]) -> Any:

@@ -57,6 +57,10 @@ function onKeys(actions) {
   });
 }
 
+function onEnter(field, action) {
+  field.addEventListener("keydown", (event) => event.key === "Enter" && !event.isComposing && action(event));
+}
+
 const root = document.documentElement;
 root.dataset.theme = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
 

@@ -70,12 +70,13 @@ function suspectRow(trace, index, select) {
 function cost({ verdicts, total, spent }) {
   const share = (seconds) => seconds / (total.latency_s || 1);
   return el("section.card", {},
-    el("h2", {}, "Cost"),
     el("div.waterfall", {},
+      el("h2", {}, "Cost"),
+      ["Tokens", "Dollars", "Time"].map((text) => el("b.muted", {}, text)),
       [...verdicts, { judge: "All judges", start_s: 0, cost: total }].map(({ judge, start_s, cost }) => [
         el("span.clip", { title: judge }, judge),
-        cost.latency_s ? meter(share(cost.latency_s), share(start_s)) : el("span"),
-        [cost.time, `${cost.tokens} tok`, cost.dollars].map((text) => el("span.muted", {}, text)),
+        [cost.tokens, cost.dollars, cost.time].map((text) => el("span.muted", {}, text)),
+        cost.latency_s > 0 && meter(share(cost.latency_s), share(start_s)),
       ]),
     ),
     spent.tokens !== total.tokens &&

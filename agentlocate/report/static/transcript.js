@@ -10,6 +10,7 @@ class Transcript {
     this.choose = select;
     this.pattern = null;
     this.matches = [];
+    this.match = null;
     this.unfolded = new Set();
     this.bodies = trace.steps.map(() => el("div"));
     this.articles = trace.steps.map((step, index) => this.article(step, index));
@@ -21,8 +22,8 @@ class Transcript {
       placeholder: "Search the steps  /",
       ariaLabel: "Search the steps",
       oninput: () => this.search(this.field.value),
-      onkeydown: (event) => event.key === "Enter" && this.nextMatch(event.shiftKey),
     });
+    onEnter(this.field, (event) => this.nextMatch(event.shiftKey));
     this.list = el("div.steps", {}, this.articles);
     const header = el("header.row", {}, el("h2", {}, "Transcript"), this.found, this.field);
     this.element = el("section.transcript.card", {}, header, this.list);
@@ -100,6 +101,8 @@ class Transcript {
 
   showMatch(index) {
     if (index === undefined) return;
+    if (this.unfolded.delete(this.match)) this.draw(this.match); // or typing would leave a trail of open steps
+    this.match = index;
     this.unfold(index);
     this.choose(index);
     const { offsetTop } = this.bodies[index].querySelector("mark");

@@ -69,7 +69,7 @@ byId("none").onclick = () => view && label(null);
 byId("skip").onclick = () => view && act("skip", `Skipped ${state.trace.id}`);
 byId("undo").onclick = () => act("undo", "Undone");
 byId("blind").onchange = draw;
-byId("reason").onkeydown = (event) => event.key === "Enter" && !event.isComposing && byId("blame").click();
+onEnter(byId("reason"), () => byId("blame").click());
 
 // After a click with the mouse on a suspect or a link, Enter should blame, not click again.
 byId("trace").onclick = (event) => event.detail && event.target.closest("button, summary")?.blur();
