@@ -16,10 +16,11 @@ from typing import Any, NamedTuple
 import orjson
 
 from agentlocate.errors import InputError
-from agentlocate.readers.values import Json
+from agentlocate.readers.values import Json, objects
 
 MAX_CHARS = 512 * 2**20  # of one line, and of a file that can only be read whole
 TOO_LARGE = f"over {MAX_CHARS >> 20} MB must be held at once. Split it, or write one run a line."
+PLAIN_TEXT = "$text"  # the one key of the record for a file that is neither JSON nor a table
 
 # Half of a surrogate pair is what JavaScript writes when it cuts a string inside an emoji.
 _ESCAPE = re.compile(r"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)", re.IGNORECASE)
@@ -35,10 +36,6 @@ class Record(NamedTuple):
     line: int
     value: Any
     size: int = 0
-
-
-class PlainText(str):
-    """The text of a file that is neither JSON nor a table."""
 
 
 def read_records(path: Path | None, is_header: Callable[[Json], bool]) -> Iterator[Record]:
@@ -59,6 +56,19 @@ def read_records(path: Path | None, is_header: Callable[[Json], bool]) -> Iterat
         raise InputError(f"cannot be read: {getattr(error, 'strerror', None) or error}.") from error
 
 
+def read_objects(path: Path) -> list[Json]:
+    """The objects in a file that belongs to another."""
+    found = []
+    try:
+        for line, value, _ in read_records(path, lambda _: False):
+            if isinstance(value, InputError):
+                raise InputError(f"line {line}: {value}")
+            found.append(value)
+    except InputError as error:
+        raise InputError(f"its companion {path}: {error}") from error
+    return objects(found)
+
+
 def _lines(path: Path | None) -> Iterator[str]:
     with ExitStack() as stack:
         raw: Any = stack.enter_context(path.open("rb")) if path else sys.stdin.buffer
@@ -75,7 +85,7 @@ def _lines(path: Path | None) -> Iterator[str]:
 
 
 def _head(lines: Iterator[str]) -> list[str]:
-    """Up to three lines with text, and the blank ones among them; one if it is evidently JSON Lines."""
+    """Up to three lines with text, and the blank ones among them."""
     head, filled = [], 0
     for line in lines:
         head.append(line)
@@ -162,7 +172,7 @@ def _table(text: str, is_header: Callable[[Json], bool]) -> Iterator[Record]:
             if is_header(dict.fromkeys(header, "")):
                 yield from _rows(file, separator, header, number)
                 return
-    yield Record(1, PlainText(text))
+    yield Record(1, {PLAIN_TEXT: text})
 
 
 def _rows(lines: Iterable[str], separator: str, header: list[str], offset: int) -> Iterator[Record]:

@@ -8,62 +8,80 @@ from pydantic import ValidationError
 from agentlocate.errors import InputError, describe
 from agentlocate.model import Trace
 from agentlocate.readers import registry
-from agentlocate.readers.decoding import MAX_CHARS, TOO_LARGE, PlainText, Record
+from agentlocate.readers.decoding import MAX_CHARS, PLAIN_TEXT, TOO_LARGE, Record
 from agentlocate.readers.registry import Format
 from agentlocate.readers.source import Source
-from agentlocate.readers.values import Json, objects
+from agentlocate.readers.values import Json, field_name, objects
 
 Named = tuple[str, Format]
 Results = Iterator[Trace | InputError]
 
 
+class NotTraces(InputError):
+    """A file that was never meant to hold runs: notes, labels, verdicts or results."""
+
+
 class Dispatcher:
     """Reads the records of one source."""
 
-    def __init__(self, source: Source, format: str | None) -> None:
+    def __init__(self, source: Source, forced: Named | None) -> None:
         self.source = source
-        self.forced = registry.named(format) if format else None
+        self.forced = forced
 
     def is_header(self, row: Json) -> bool:
         """Whether these are the columns of a table that some format reads."""
-        return self._recognise(row) is not None
+        found = self._recognise([row])
+        return found is not None and found[0] in ("table", "otel", "langsmith", "langfuse", "chat")
 
-    def read(self, records: Iterable[Record], unit: str = "line") -> Results:
+    def read(self, records: Iterable[Record], depth: int = 0) -> Results:
         """Runs as they come where each is one record; otherwise once all records are in."""
         held: list[Record] = []
-        together: Named | None = None
+        in_parts = False
         size = runs = 0
         for record in records:
-            line, value, _ = record
-            place = f"{unit} {line}: " if line > 1 or unit != "line" else ""
+            value = record.value
             if isinstance(value, InputError):
-                yield InputError(f"{unit} {line}: {value}")
-            elif isinstance(value, list) and value and not together and unit != "item's item":
-                items = (Record(number, item) for number, item in enumerate(value, 1))
-                yield from _placed(self.read(items, "item" if unit == "line" else "item's item"), place)
-                runs += 1
-            elif not together and (found := self._choose(value)) and found[1].RUN_PER_RECORD:
-                yield from _placed(self._run(found, [value]), place)
-                runs += 1
-            elif runs and not together and not found:
-                yield InputError(f"{place}{_unknown(value)}")
+                yield InputError(f"{_place(record.line, depth) or 'line 1: '}{value}")
+                continue
+            if in_parts:
+                results = None
+            elif isinstance(value, list) and value and depth < 2:
+                results = self.read((Record(number, item) for number, item in enumerate(value, 1)), depth + 1)
+            elif isinstance(value, dict) and (found := self.forced or self._recognise([value])):
+                in_parts = not found[1].is_whole(value)
+                results = None if in_parts else self._run(found, [value])
             else:
-                together = together or found
+                results = iter([self._unknown(value)]) if runs else None
+            if results is None:
                 held.append(record)
-                size += record.size
-                if size > MAX_CHARS:
+                if (size := size + record.size) > MAX_CHARS:
                     raise InputError(TOO_LARGE)
-        if together:
-            yield from self._run(together, objects([record.value for record in held]))
+                continue
+            runs += 1
+            for stray in held:  # what stood before the first run was not the start of a run in parts
+                yield InputError(f"{_place(stray.line, depth) or 'line 1: '}{self._unknown(stray.value)}")
+            held.clear()
+            for result in results:
+                yield (
+                    InputError(f"{_place(record.line, depth)}{result}")
+                    if isinstance(result, InputError)
+                    else result
+                )
+        parts = objects([record.value for record in held])
+        # A later part may be the first to tell one dialect from another.
+        if in_parts and (found := self.forced or self._recognise(parts[:1000]) or self._recognise(parts)):
+            yield from self._run(found, parts)
         elif held:
-            where = f"{unit} {held[0].line}: " if runs else ""
-            yield InputError(f"{where}{_unknown(held[0].value)}")
+            yield self._unknown(held[0].value)
 
-    def _choose(self, value: Any) -> Named | None:
-        return (self.forced or self._recognise(value)) if isinstance(value, dict) else None
+    def _recognise(self, records: list[Json]) -> Named | None:
+        for known in registry.formats():
+            if any(map(known[1].matches, records)) or (known[0] == "table" and self._has_columns(records[0])):
+                return known
+        return None
 
-    def _recognise(self, record: Json) -> Named | None:
-        return next((known for known in registry.formats() if known[1].matches(record)), None)
+    def _has_columns(self, row: Json) -> bool:
+        return not set(map(field_name, self.source.columns.values())).isdisjoint(map(field_name, row))
 
     def _run(self, known: Named, records: list[Json]) -> Results:
         name, format = known
@@ -74,26 +92,36 @@ class Dispatcher:
         except ValidationError as error:
             yield InputError(f"{describe(error)}. See docs/traces.md for the {name} format.")
         except (LookupError, TypeError, AttributeError, ValueError, OverflowError, RecursionError) as error:
-            # Formats index into what the exporter always writes; this is where anything else ends up.
-            cause = f"{error} is missing" if isinstance(error, KeyError) else f"{error!s:.100}"
-            yield InputError(
-                f"is not laid out as the {name} format is ({cause}). See docs/traces.md, or use --format."
+            # Formats index into what their exporter always writes. This is where anything else ends up.
+            cause = (
+                f"{error} is missing" if isinstance(error, KeyError) else "a field has an unexpected value"
             )
+            cause = "it is nested too deeply" if isinstance(error, RecursionError) else cause
+            problem = InputError(
+                f"cannot be read as {name}: {cause}. If it is another format, give --format."
+            )
+            problem.__cause__ = error
+            yield problem
+
+    def _unknown(self, value: Any) -> InputError:
+        is_other = False
+        if isinstance(value, dict) and PLAIN_TEXT in value:
+            opening = value[PLAIN_TEXT].lstrip().partition("\n")[0]
+            seen = f"text that starts {opening[:80]!r}"
+            is_other = self.source.name.lower().endswith((".txt", ".log")) or opening.lower().startswith(
+                "trace,"
+            )
+        elif isinstance(value, dict):
+            seen = f"an object with the keys {[key[:30] for key in value][:12]}"
+            is_other = "trace" in value and not value.keys().isdisjoint(("step", "judge", "ranking"))
+        else:
+            seen = "an empty list" if value == [] else f"a bare {type(value).__name__}"
+        return (NotTraces if is_other else InputError)(
+            f"is in no known format: found {seen}. Supported: {registry.names()}. "
+            "For a table of steps, name its columns: --column agent=NAME --column content=NAME."
+        )
 
 
-def _placed(results: Results, place: str) -> Results:
-    for result in results:
-        yield InputError(f"{place}{result}") if isinstance(result, InputError) else result
-
-
-def _unknown(value: Any) -> str:
-    if isinstance(value, PlainText):
-        seen = f"text that starts {value.lstrip().partition(chr(10))[0][:60]!r}"
-    elif isinstance(value, dict):
-        seen = f"an object with the keys {[key[:30] for key in value][:12]}"
-    else:
-        seen = "an empty list" if value == [] else f"a value of type {type(value).__name__}"
-    return (
-        f"is in no known format: found {seen}. Supported: {registry.names()}. "
-        "For a table of steps, name its columns: --column agent=NAME --column content=NAME."
-    )
+def _place(number: int, depth: int) -> str:
+    """Line 1 goes without saying, as it is also where a file of one value starts."""
+    return f"item {number}: " if depth else f"line {number}: " if number > 1 else ""

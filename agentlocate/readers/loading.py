@@ -4,18 +4,26 @@ import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import chain, islice
 from pathlib import Path
+from typing import Any
 
 import orjson
-from pydantic_core import PydanticSerializationError, to_json
+from pydantic_core import to_json
 
 from agentlocate.errors import InputError
 from agentlocate.model import Trace
+from agentlocate.readers import registry
 from agentlocate.readers.decoding import Record, read_records
 from agentlocate.readers.discovery import discover
-from agentlocate.readers.dispatch import Dispatcher, Results
+from agentlocate.readers.dispatch import Dispatcher, Named, NotTraces, Results
+from agentlocate.readers.formats.table import FIELDS
+from agentlocate.readers.media import drop_encoded_media
+from agentlocate.readers.outcome import answered_outcome
 from agentlocate.readers.source import Source
+from agentlocate.readers.values import field_name
 
 logger = logging.getLogger("agentlocate")
+
+_FIELD_NAMES = dict.fromkeys(("id", "run_id", "trace", "trace_id"), "run")
 
 
 def load_traces(
@@ -28,9 +36,16 @@ def load_traces(
 
     A file, line or run that cannot be read raises InputError, or goes to `on_error` while the rest is read.
     """
+    forced = registry.named(format) if format else None
+    columns = {
+        _FIELD_NAMES.get(field_name(field), field_name(field)): name
+        for field, name in (columns or {}).items()
+    }
+    if unknown := columns.keys() - FIELDS.keys():
+        raise InputError(f'"{min(unknown)}" is not a field of a table. The fields are: {", ".join(FIELDS)}.')
     results = chain.from_iterable(
-        [source] if isinstance(source, InputError) else _named(_read_file(source, format), source)
-        for source in discover(paths, columns or {})
+        [source] if isinstance(source, InputError) else _finished(_read_file(source, forced), source)
+        for source in discover(paths, columns)
     )
     return _unique(results, on_error)
 
@@ -39,36 +54,55 @@ def to_traces(obj: object, format: str | None = None) -> list[Trace]:
     """The traces in a list of messages, a framework's result, or whatever JSON a file could hold."""
     if isinstance(obj, Trace):
         return [obj]
-    try:
-        value = orjson.loads(
-            to_json(obj, by_alias=False, bytes_mode="base64", inf_nan_mode="null", fallback=str)
-        )
-    except (PydanticSerializationError, ValueError) as error:
-        raise InputError(f"the {type(obj).__name__} cannot be turned into JSON: {error}") from error
     source = Source(f"the {type(obj).__name__}", "trace")
-    return list(_unique(_named(Dispatcher(source, format).read([Record(1, value)]), source), None))
+    try:
+        # The SDKs' result objects are no data themselves, but each has a method that gives its messages.
+        method = next((name for name in ("to_input_list", "all_messages") if hasattr(obj, name)), None)
+        data = getattr(obj, method)() if method else obj
+        text = to_json(
+            data,
+            by_alias=False,
+            bytes_mode="base64",
+            inf_nan_mode="null",
+            serialize_as_any=True,
+            fallback=_plain,
+        )
+        value = orjson.loads(text)
+    except ValueError as error:
+        raise InputError(f"{source.name} cannot be turned into JSON: {error}") from error
+    dispatcher = Dispatcher(source, registry.named(format) if format else None)
+    return list(_unique(_finished(dispatcher.read([Record(1, value)]), source), None))
 
 
-def _read_file(source: Source, format: str | None) -> Results:
-    dispatcher = Dispatcher(source, format)
+def _plain(value: Any) -> Any:
+    return value.to_dict() if hasattr(value, "to_dict") else getattr(value, "__dict__", None) or str(value)
+
+
+def _read_file(source: Source, forced: Named | None) -> Results:
+    dispatcher = Dispatcher(source, forced)
     try:
         yield from dispatcher.read(read_records(source.path, dispatcher.is_header))
     except InputError as error:
         yield error
 
 
-def _named(results: Results, source: Source) -> Results:
+def _finished(results: Results, source: Source) -> Results:
     """Broken runs are counted too, so that repairing one does not renumber those after it."""
     head = list(islice(results, 2))
     if not head:
         yield InputError(f"{source.name}: holds no runs.")
     for number, result in enumerate(chain(head, results), 1):
-        if isinstance(result, InputError):
-            yield InputError(f"{source.name}: {result}")
-            continue
-        if not result.id:
-            result.id = f"{source.stem}#{number}" if len(head) > 1 else source.stem
-        yield result
+        if isinstance(result, Trace):
+            if not result.id:
+                result.id = f"{source.stem}#{number}" if len(head) > 1 else source.stem
+            if result.expected and not result.outcome:
+                result.outcome = answered_outcome(result)
+            drop_encoded_media(result)
+            yield result
+        elif not (source.found and isinstance(result, NotTraces)):
+            error = InputError(f"{source.name}: {result}")
+            error.__cause__ = result.__cause__
+            yield error
 
 
 def _unique(

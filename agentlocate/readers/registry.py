@@ -13,19 +13,39 @@ from agentlocate.readers.values import Json, field_name
 ENTRY_POINT_GROUP = "agentlocate.formats"
 
 BUILT_IN = (
-    "native",
-    "who_and_when",
+    *("native", "who_and_when", "atif", "agent_roles", "mlflow", "langfuse", "langsmith", "openai_agents"),
+    *(
+        "otel",
+        "google_adk",
+        "claude_code",
+        "pydantic_ai",
+        "autogen",
+        "crewai",
+        "ag2",
+        "langgraph",
+        "table",
+        "chat",
+    ),
 )
+_ALIASES = {
+    **dict.fromkeys(
+        ("otlp", "otel_genai", "otel_legacy", "jaeger", "tempo", "openinference", "phoenix"), "otel"
+    ),
+    **dict.fromkeys(("openai", "openai_chat", "anthropic"), "chat"),
+    **dict.fromkeys(("who_when", "whowhen"), "who_and_when"),
+    "langchain": "langgraph",
+    "csv": "table",
+}
 
 
 class Format(Protocol):
     """What a format's module, or any other object, provides."""
 
-    # True: each record is read alone, so a file is streamed. False: a file's records are read together.
-    RUN_PER_RECORD: bool
-
     def matches(self, record: Json) -> bool:
         """Whether a JSON object or table row is of this format."""
+
+    def is_whole(self, record: Json) -> bool:
+        """Whether it is a run by itself. If not, it is read together with the rest of its file."""
 
     def read(self, records: list[Json], source: Source) -> Iterable[Trace | InputError]:
         """The traces, and an error in the place of each run that is unusable. An empty id is filled in."""
@@ -41,7 +61,7 @@ def formats() -> Iterator[tuple[str, Format]]:
 def named(name: str) -> tuple[str, Format]:
     """The format that the user asked for."""
     for known in formats():
-        if field_name(known[0]) == field_name(name):
+        if field_name(known[0]) == _ALIASES.get(field_name(name), field_name(name)):
             return known
     raise InputError(f'"{name}" is not a format. The formats are: {names()}.')
 

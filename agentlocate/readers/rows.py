@@ -7,7 +7,7 @@ from typing import TypeVar
 from pydantic import ValidationError
 
 from agentlocate.errors import InputError, describe
-from agentlocate.readers.decoding import PlainText, read_records
+from agentlocate.readers.decoding import PLAIN_TEXT, read_records
 from agentlocate.readers.values import Json, field_name
 
 VERSION = 1
@@ -34,8 +34,8 @@ def read_rows(path: Path, fields: tuple[str, ...], parse: Callable[[Json], T]) -
 
 
 def _checked(row: object, fields: tuple[str, ...]) -> Json:
-    if not isinstance(row, dict):
-        what = "a header" if isinstance(row, PlainText) else "an object"
+    if not isinstance(row, dict) or PLAIN_TEXT in row:
+        what = "a header" if isinstance(row, dict) else "an object"
         raise InputError(f"is not {what} with {' and '.join(fields)}. See docs/traces.md for the format.")
     row = _renamed(row)
     if str(row.get("version") or VERSION).removesuffix(".0") != str(VERSION):

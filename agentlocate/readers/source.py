@@ -16,3 +16,5 @@ class Source:
     columns: Mapping[str, str] = field(default_factory=dict)
     # OpenTelemetry log records that were given in other files.
     logs: Sequence[Path] = ()
+    # Found in a folder, where files other than traces are to be expected.
+    found: bool = False

@@ -1,1 +1,1 @@
-"""One module a format, each with `matches`, `read` and `RUN_PER_RECORD` (see `registry.Format`)."""
+"""One module a format, each with the three functions of `registry.Format`."""

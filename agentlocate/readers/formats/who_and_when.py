@@ -3,29 +3,33 @@
 from collections.abc import Iterator
 
 from agentlocate.model import Label, Step, StepKind, Trace
+from agentlocate.readers.outcome import recorded_outcome
 from agentlocate.readers.source import Source
 from agentlocate.readers.values import Json, as_text, first, optional_text
-
-RUN_PER_RECORD = True
 
 _KINDS: dict[str, StepKind] = {"human": "user", "Computer_terminal": "tool", "ComputerTerminal": "tool"}
 
 
 def matches(record: Json) -> bool:
-    return "history" in record and ("question" in record or "mistake_step" in record)
+    return "history" in record and not record.keys().isdisjoint(
+        ("question_ID", "mistake_step", "mistake_agent")
+    )
+
+
+def is_whole(record: Json) -> bool:
+    return True
 
 
 def read(records: list[Json], source: Source) -> Iterator[Trace]:
     for record in records:
         history = record["history"]
-        correct = first(record, "is_correct", "is_corrected")
         yield Trace(
-            id="",
+            id=as_text(record.get("id")),
             task=optional_text(record.get("question")),
             group=optional_text(record.get("question_ID")),
             system="algorithm-generated" if any(entry.get("name") for entry in history) else "hand-crafted",
             expected=optional_text(record.get("ground_truth")),
-            outcome=None if correct is None else "succeeded" if correct is True else "failed",
+            outcome=recorded_outcome(record),
             steps=[_step(entry) for entry in history],
             label=_label(record),
         )

@@ -1,0 +1,51 @@
+"""AG2 (classic AutoGen). Roles are relative to whoever kept the history, so only names count."""
+
+import re
+from collections.abc import Iterator
+
+from agentlocate.model import Trace
+from agentlocate.readers.messages.blocks import Message
+from agentlocate.readers.messages.conversation import conversation, is_wrapper, items_of
+from agentlocate.readers.messages.parsing import parse_message
+from agentlocate.readers.messages.transcript import Transcript
+from agentlocate.readers.source import Source
+from agentlocate.readers.values import Json, dig
+
+is_whole = is_wrapper
+
+_PERSON = re.compile(r"(_?user|human|admin)(_?proxy)?(_?agent)?", re.IGNORECASE)
+_EXIT_CODE = re.compile(r"exitcode: (-?\d+) ")
+
+
+def matches(record: Json) -> bool:
+    return bool(dig(record, "chat_history", 0, "role")) or any(
+        "tool_responses" in item for item in items_of(record)
+    )
+
+
+def read(records: list[Json], source: Source) -> Iterator[Trace]:
+    items, fields = conversation(records)
+    names = list(dict.fromkeys(item["name"] for item in items if item.get("name")))
+    transcript = Transcript()
+    asked = False
+    for item, following in zip(items, [*items[1:], {}], strict=False):
+        messages = parse_message(item)
+        for message in messages:
+            if message.kind in ("user", "agent"):
+                _set_kind(message, asked or bool(message.calls))
+                asked = True
+        # Between two parties a call has no name, but it was not made by the one who answers it.
+        callers = [name for name in names[:3] if name != following.get("name", names[0])]
+        transcript.add(messages, callers[0] if len(callers) == 1 else None)
+    yield transcript.trace(**fields)
+
+
+def _set_kind(message: Message, asked: bool) -> None:
+    if message.calls and message.text == "None":
+        message.text = ""
+    if exit_code := _EXIT_CODE.match(message.text):
+        message.kind, message.error = "tool", exit_code[1] != "0"
+    elif not asked or (_PERSON.fullmatch(message.name or "") and not message.calls):
+        message.kind = "user"
+    else:
+        message.kind = "agent"

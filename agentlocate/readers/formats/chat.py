@@ -1,0 +1,77 @@
+"""Lists of messages: OpenAI chat and Responses items, Anthropic, Gemini and LangChain, even mixed."""
+
+from collections.abc import Iterable, Iterator
+
+from agentlocate.errors import InputError
+from agentlocate.model import Trace
+from agentlocate.readers.messages.blocks import Message
+from agentlocate.readers.messages.conversation import conversation, is_wrapper, items_of
+from agentlocate.readers.messages.parsing import (
+    ROLES,
+    is_message,
+    parse_message,
+    parse_payload,
+    role_of,
+    system_prompt,
+    unwrap,
+)
+from agentlocate.readers.messages.transcript import Transcript
+from agentlocate.readers.source import Source
+from agentlocate.readers.values import Json, dig, first, unpack
+
+is_whole = is_wrapper
+
+
+def matches(record: Json) -> bool:
+    return any(map(is_message, items_of(record)))
+
+
+def read(records: list[Json], source: Source) -> Iterator[Trace]:
+    items, fields = conversation(records)
+    transcript = Transcript()
+    wrapper = records[0] if is_wrapper(records[0]) else {}
+    transcript.add(system_prompt(wrapper))
+    add_messages(transcript, ((None, item) for item in items))
+    transcript.add(parse_payload(wrapper.get("response") or {"choices": wrapper.get("choices")}, "agent"))
+    yield transcript.trace(**fields)
+
+
+def add_messages(transcript: Transcript, items: Iterable[tuple[str | None, Json]]) -> None:
+    """Adds each item under the agent beside it or, failing that, the one last handed off to."""
+    active, asker, turn = None, None, object()
+    for number, (agent, item) in enumerate(items):
+        raw = unwrap(item)
+        if dig(raw, "response_metadata", "__is_handoff_back"):
+            continue  # inserted by LangGraph's supervisor: no model wrote it
+        if not (role_of(raw) or "content" in raw):
+            raise InputError(f'message {number} has no "role". See docs/traces.md for the formats.')
+        messages = parse_message(raw)
+        for message in messages:
+            if message.kind == "user":
+                asker = asker or message.name or "user"
+                # Frameworks pass one agent's words to the next as a user message that bears its name.
+                if message.name not in (None, asker) and str(message.name).lower() not in ROLES:
+                    message.kind = "agent"
+        # The Responses API gives each thought, text and call of one reply as an item of its own.
+        is_item = first(raw, "type") == "message" or role_of(raw) not in ROLES and "role" not in raw
+        if (
+            not is_item
+            or any(message.kind != "agent" for message in messages)
+            or _follows_text(transcript, messages)
+        ):
+            turn = object()
+        transcript.add(messages, agent or active, reply=(agent, turn) if is_item else None)
+        active = next(filter(None, map(_handed_to, messages)), active)
+
+
+def _follows_text(transcript: Transcript, messages: list[Message]) -> bool:
+    """Whether this is a second reply rather than more of the first."""
+    last = transcript.messages[-1].text if transcript.messages else ""
+    return any(message.text for message in messages) and bool(last) and not last.startswith("[thinking]")
+
+
+def _handed_to(result: Message) -> str | None:
+    if result.kind != "tool" or not str(result.name).startswith("transfer_to_"):
+        return None
+    agent = dig(unpack(result.text), "assistant")
+    return agent if isinstance(agent, str) else None

@@ -1,0 +1,145 @@
+"""Claude Code transcripts with their sub-agents' files, and its stream-json output."""
+
+from collections.abc import Iterator
+from itertools import groupby
+from pathlib import Path
+
+from agentlocate.model import Trace
+from agentlocate.readers.decoding import read_objects
+from agentlocate.readers.messages.blocks import Message, result_of
+from agentlocate.readers.messages.parsing import parse_message
+from agentlocate.readers.messages.transcript import Transcript
+from agentlocate.readers.source import Source
+from agentlocate.readers.values import Json, as_text, dig, first, objects, unpack
+
+_BY_THE_PROGRAM = ("<command-", "<local-command-", "<task-notification>", "<system-reminder>")
+
+
+def matches(record: Json) -> bool:
+    return "parentUuid" in record or "parent_tool_use_id" in record
+
+
+def is_whole(record: Json) -> bool:
+    return False
+
+
+def read(records: list[Json], source: Source) -> Iterator[Trace]:
+    if not any("parentUuid" in line for line in records):
+        streamed = (line for line in records if "session_id" in line)
+        for session, lines in groupby(streamed, lambda line: line["session_id"]):
+            yield _Session().read(session, list(lines))
+        return
+    lines = _without_abandoned(records)
+    if source.path and (delegated := list(_subagent_lines(source.path))):
+        lines = sorted(lines + delegated, key=lambda line: line.get("timestamp") or "")
+    yield _Session().read(
+        next((line["sessionId"] for line in reversed(records) if "sessionId" in line), ""), records=lines
+    )
+
+
+class _Session:
+    """Follows who speaks. A sub-agent is known by the call that started it and by that call's prompt."""
+
+    def __init__(self) -> None:
+        self.transcript = Transcript()
+        self.agents: dict[str | None, str] = {}  # by call id, prompt and the uuid of each line
+        self.last_words: dict[str, str] = {}
+        self.unseen: set[str] = set()
+
+    def read(self, id: str, records: list[Json]) -> Trace:
+        for line in records:
+            self._add(line)
+        results = [line for line in records if line.get("type") == "result"]
+        missing = (
+            f"The steps of {', '.join(sorted(self.unseen))} are in <session>/subagents/, which was not found."
+        )
+        outcome = "failed" if results and results[-1].get("is_error") else None
+        return self.transcript.trace(id, outcome=outcome, missing=missing if self.unseen else None)
+
+    def _add(self, line: Json) -> None:
+        is_speech = line.get("type") in ("user", "assistant")
+        messages = parse_message(line["message"]) if is_speech else []
+        agent = self._speaker(line, messages)
+        if line.get("subtype") == "task_notification":
+            self._answer(line.get("tool_use_id"), as_text(line.get("summary")), line)
+        if line.get("isMeta") or line.get("isCompactSummary"):
+            return
+        for message in messages:
+            if message.kind == "user" and agent:
+                continue  # the caller's prompt, which its call shows
+            if message.kind == "user" and message.text.startswith(_BY_THE_PROGRAM):
+                message.kind = "system"
+            elif message.kind == "tool" and message.call_id in self.agents:
+                if clean := dig(first(line, "toolUseResult", "tool_use_result"), "content"):
+                    message.text = result_of(clean).text
+                    self._answer(message.call_id, message.text, line)
+            elif message.kind == "agent":
+                self._note(message, agent)
+                message.error = bool(line.get("isApiErrorMessage"))
+            self.transcript.add(
+                [message], agent, line.get("uuid"), (agent, line["message"].get("id") or object())
+            )
+
+    def _speaker(self, line: Json, messages: list[Message]) -> str | None:
+        call = line.get("parent_tool_use_id")
+        if not call and not line.get("isSidechain"):
+            return None
+        known = (self.agents.get(key) for key in (call, line.get("parentUuid"), *(m.text for m in messages)))
+        agent = first(line, "attributionAgent", "subagent_type") or next(filter(None, known), "subagent")
+        self.agents[line.get("uuid") or ""] = agent
+        self.unseen.discard(agent)
+        return str(agent)
+
+    def _note(self, message: Message, agent: str | None) -> None:
+        if agent and message.text:
+            self.last_words[agent] = f"{self.last_words.get(agent, '')[-20_000:]}\n{message.text}"
+        for call in message.calls:
+            if call.name in ("Task", "Agent"):
+                given = unpack(call.arguments)
+                name = dig(given, "subagent_type") or "general-purpose"
+                self.agents.update({key: name for key in (call.id, dig(given, "prompt")) if key})
+                self.unseen.add(name)
+
+    def _answer(self, call: str | None, text: str, line: Json) -> None:
+        """A stream has a sub-agent's last words only in what its caller is told."""
+        agent = self.agents.get(call)
+        if agent and text.strip() not in self.last_words.get(agent, ""):
+            message = Message("agent", text)
+            self._note(message, agent)
+            self.transcript.add([message], agent, line.get("uuid"))
+
+
+def _subagent_lines(transcript: Path) -> Iterator[Json]:
+    folder = transcript.with_name(transcript.name.partition(".")[0]) / "subagents"
+    for file in sorted(folder.glob("agent-*.jsonl*")):
+        meta = file.with_name(file.name.partition(".")[0] + ".meta.json")
+        agent = dig(read_objects(meta), 0, "agentType") if meta.is_file() else None
+        yield from ({"attributionAgent": agent, **line} for line in read_objects(file))
+
+
+def _without_abandoned(lines: list[Json]) -> list[Json]:
+    """Going back and asking again leaves a dead branch. Parallel calls branch too, but within one reply."""
+    by_id = {line["uuid"]: line for line in lines if "uuid" in line}
+    spoken = [line for line in by_id.values() if "message" in line and not line.get("isSidechain")]
+    live: dict[str, Json] = {}
+    line = spoken[-1] if spoken else None
+    while line and line["uuid"] not in live:
+        live[line["uuid"]] = line
+        line = by_id.get(first(line, "parentUuid", "logicalParentUuid"))
+    replies = {dig(line, "message", "id") for line in live.values()} - {None}
+    attached, dead, dead_prompts = set(live), set(), set()
+    for id, line in by_id.items():
+        content = dig(line, "message", "content")
+        is_new_turn = (
+            content and not dig(content, 0, "tool_use_id") and line["message"].get("id") not in replies
+        )
+        if line.get("parentUuid") in attached and not (is_new_turn and id not in live):
+            attached.add(id)
+        elif (
+            line.get("parentUuid") in dead
+            or line.get("parentUuid") in attached
+            or as_text(content) in dead_prompts
+        ):
+            dead.add(id)
+            dead_prompts |= {as_text(dig(block, "input", "prompt")) for block in objects(content)} - {""}
+    return [line for id, line in by_id.items() if id in live or id not in dead]

@@ -1,0 +1,70 @@
+"""LangSmith runs: flat, nested, or as the posts and patches of ingestion."""
+
+from collections.abc import Iterator
+
+from agentlocate.model import Trace
+from agentlocate.readers.outcome import scored_outcome
+from agentlocate.readers.source import Source
+from agentlocate.readers.spans.span import INPUT, KIND, METADATA, OUTPUT, Span, seconds
+from agentlocate.readers.spans.steps import span_traces
+from agentlocate.readers.values import Json, as_text, dig, first, objects, optional_text
+
+_SETTING = (
+    "Export the child runs too, with inputs and outputs (load_child_runs=True, or --full on the command line), "
+    "and leave LANGSMITH_HIDE_INPUTS and LANGSMITH_HIDE_OUTPUTS unset."
+)
+
+
+def matches(record: Json) -> bool:
+    run = (objects(record.get("runs")) or [record])[0]
+    return "run_type" in run or "dotted_order" in run
+
+
+def is_whole(record: Json) -> bool:
+    return bool(record.get("child_runs")) and not record.get("parent_run_id")
+
+
+def read(records: list[Json], source: Source) -> Iterator[Trace]:
+    runs: dict[str, Json] = {}
+    waiting = [run for record in records for run in objects(record.get("runs")) or [record]]
+    for run in waiting:
+        id = as_text(run.get("id") or run["run_id"])
+        runs.setdefault(id, {}).update(
+            (key, value) for key, value in run.items() if value or key not in runs[id]
+        )
+        waiting += [{**child, "parent_run_id": id} for child in objects(run.get("child_runs"))]
+    ordered = sorted(runs.items(), key=lambda item: as_text(item[1].get("dotted_order")))
+    for trace in span_traces((_span(id, run, runs) for id, run in ordered), _SETTING):
+        feedback = dig(runs, trace.id, "feedback_stats") or {}
+        trace.outcome = (
+            scored_outcome((name, dig(stats, "avg")) for name, stats in feedback.items()) or trace.outcome
+        )
+        yield trace
+
+
+def _span(id: str, run: Json, runs: dict[str, Json]) -> Span:
+    return Span(
+        id=id,
+        trace=_trace_id(id, runs),
+        parent=as_text(run.get("parent_run_id")),
+        name=as_text(run.get("name")),
+        start=seconds(run.get("start_time")),
+        end=seconds(run.get("end_time")),
+        attributes={
+            KIND: run.get("run_type"),
+            INPUT: run.get("inputs") or None,
+            OUTPUT: run.get("outputs") or None,
+            METADATA: dig(run, "extra", "metadata") or first(run, "custom_metadata", "metadata"),
+        },
+        error=optional_text(run.get("error")),
+    )
+
+
+def _trace_id(id: str, runs: dict[str, Json]) -> str:
+    """Old exports have none, and then it is the id of the root."""
+    for _ in range(1000):
+        run = runs.get(id, {})
+        if run.get("trace_id") or not run.get("parent_run_id"):
+            break
+        id = run["parent_run_id"]
+    return as_text(run.get("trace_id") or id)

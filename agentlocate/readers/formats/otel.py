@@ -1,0 +1,131 @@
+"""OpenTelemetry spans in any envelope: OTLP, Tempo, Jaeger, the console, Phoenix or a home-made list."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from agentlocate.errors import InputError
+from agentlocate.model import Trace
+from agentlocate.readers.decoding import read_objects
+from agentlocate.readers.source import Source
+from agentlocate.readers.spans import otlp
+from agentlocate.readers.spans.autogen_runtime import team_runs
+from agentlocate.readers.spans.span import KIND, Span, hex_id, seconds
+from agentlocate.readers.spans.steps import span_traces
+from agentlocate.readers.values import Json, as_text, dig, first, objects, unpack
+
+_BATCHES = ("resourceSpans", "resource_spans", "batches")
+_SCOPES = ("scopeSpans", "scope_spans", "instrumentationLibrarySpans")
+_LOGS = ("resourceLogs", "resource_logs")
+_SPAN_IDS = ("spanId", "span_id", "spanID", "context.span_id")
+
+_SETTING = (
+    "To record content, set OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=SPAN_ONLY (true in older "
+    "versions, which write it to a logs file: give that too), or ADK_CAPTURE_MESSAGE_CONTENT_IN_SPANS=true, "
+    "TRACELOOP_TRACE_CONTENT=true or OPENINFERENCE_HIDE_OUTPUTS=false."
+)
+
+
+def matches(record: Json) -> bool:
+    return (
+        not record.keys().isdisjoint((*_BATCHES, *_LOGS))
+        or bool(dig(record, "trace", "resourceSpans"))
+        or any(map(_is_span, _listed(record)[:1]))
+    )
+
+
+def is_whole(record: Json) -> bool:
+    return False
+
+
+def read(records: list[Json], source: Source) -> Iterator[Trace]:
+    spans = [read_span(raw) for record in records for raw in _listed(record) if _is_span(raw)]
+    if not spans:
+        raise InputError(
+            "has no spans. If it holds log records, give it together with the file of their spans."
+        )
+    by_id = {(span.trace, span.id): span for span in spans}
+    for record in records + [record for path in source.logs for record in read_objects(path)]:
+        for key, event in otlp.log_events(record):
+            if key in by_id:
+                by_id[key].events.append(event)
+    teams, spans = team_runs(spans)
+    yield from teams
+    try:
+        yield from span_traces(spans, _SETTING)
+    except InputError:
+        if not teams:
+            raise
+
+
+def read_span(raw: Json) -> Span:
+    """One span, under whichever names its envelope gives the fields."""
+    context = unpack(first(raw, "context", "spanContext", "_spanContext")) or {}
+    attributes = otlp.attributes(first(raw, "attributes", "tags"))
+    if "context.span_id" in raw:  # a row of a dataframe
+        cells = {key: value for key, value in raw.items() if value is not None and value != ""}
+        attributes |= {key[11:]: value for key, value in cells.items() if key.startswith("attributes.")}
+    if "span_kind" in raw:
+        attributes.setdefault(KIND, raw["span_kind"])
+    parents = [
+        ref.get("spanID") for ref in objects(raw.get("references")) if ref.get("refType") != "FOLLOWS_FROM"
+    ]
+    parent = first(raw, "parentSpanId", "parent_span_id", "parent_id", "parentSpanID", "parentId")
+    start = seconds(first(raw, "startTimeUnixNano", "start_time_unix_nano", "start_time", "startTime"))
+    end = seconds(first(raw, "endTimeUnixNano", "end_time_unix_nano", "end_time", "endTime"))
+    return Span(
+        id=hex_id(first(raw, *_SPAN_IDS) or context["span_id"]),
+        trace=hex_id(
+            first(raw, "traceId", "trace_id", "traceID", "context.trace_id") or context.get("trace_id")
+        ),
+        parent=hex_id(parent or dig(parents, 0) or dig(raw, "parentSpanContext", "spanId")),
+        name=as_text(first(raw, "name", "operationName")),
+        start=start,
+        end=end or start + (raw["duration"] / 1e6 if "operationName" in raw and "duration" in raw else 0),
+        attributes=attributes,
+        error=_error(raw, attributes),
+        events=[_event(event) for event in objects(unpack(first(raw, "events", "span_events", "logs")))],
+    )
+
+
+def _listed(record: Json) -> list[Json]:
+    if _is_span(record):
+        return [record]
+    if dig(record, "data", 0, "spans"):
+        return otlp.nested(record, ("data",), ("spans",))
+    return (
+        otlp.nested(
+            record["trace"] if isinstance(record.get("trace"), dict) else record,
+            _BATCHES,
+            _SCOPES,
+            ("spans",),
+        )
+        or objects(record.get("data"))
+        or objects(record.get("spans"))
+    )
+
+
+def _is_span(raw: Json) -> bool:
+    has_id = not raw.keys().isdisjoint(_SPAN_IDS) or dig(raw, "context", "span_id")
+    return bool(has_id) and ("name" in raw or "operationName" in raw) and "content" not in raw
+
+
+def _event(event: Json) -> tuple[str, Json]:
+    fields = otlp.attributes(first(event, "attributes", "fields"))
+    return as_text(event.get("name") or fields.get("event")), fields
+
+
+def _error(raw: Json, attributes: Json) -> str | None:
+    status: Any = raw.get("status")
+    status = status if isinstance(status, dict) else {"code": status}
+    code = (
+        first(status, "code", "status_code") or raw.get("status_code") or attributes.get("otel.status_code")
+    )
+    if (
+        code == 2
+        or str(code).upper().endswith("ERROR")
+        or attributes.get("error") in (True, "true")
+        or attributes.get("error.type")
+    ):
+        message = first(status, "message", "description") or raw.get("status_message")
+        return as_text(message or attributes.get("otel.status_description"))
+    return None

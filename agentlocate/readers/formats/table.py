@@ -1,0 +1,119 @@
+"""A plain table of steps, as CSV or JSON Lines: a row a step, with a run id if it holds several runs."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from agentlocate.errors import InputError
+from agentlocate.model import Trace
+from agentlocate.readers.messages.blocks import Message, read_blocks, read_call
+from agentlocate.readers.messages.parsing import ROLES, is_message
+from agentlocate.readers.messages.transcript import Transcript
+from agentlocate.readers.outcome import EXPECTED_KEYS, recorded_outcome
+from agentlocate.readers.source import Source
+from agentlocate.readers.values import Json, as_text, field_name, objects, optional_text, unpack
+
+# Each field, and the headings that are taken for it unless the user names another.
+FIELDS = {
+    "agent": (
+        "agent",
+        "agent_name",
+        "agent_role",
+        "agent_id",
+        "speaker",
+        "sender",
+        "author",
+        "actor",
+        "name",
+        "role",
+    ),
+    "content": ("content", "text", "message", "output", "response"),
+    "run": ("run", "run_id", "trace", "trace_id", "conversation_id", "session_id", "episode_id", "thread_id"),
+    "step": ("step", "step_index", "step_number", "step_id", "turn"),
+    "kind": ("kind", "role", "type"),
+    "tool_calls": ("tool_calls",),
+    "error": ("error", "is_error"),
+    "source": ("source", "message_id", "span_id"),
+    "task": ("task", "task_description", "question"),
+    "group": ("group", "task_id"),
+    "system": ("system",),
+    "expected": EXPECTED_KEYS,
+    "outcome": ("outcome", "is_correct", "reward", "score"),
+}
+_OF_THE_RUN = ("task", "group", "system", "expected")
+
+
+def matches(record: Json) -> bool:
+    row = fields_of(record, {})
+    is_chat = is_message(record) and "run" not in row and record.keys().isdisjoint(FIELDS["agent"][:-2])
+    return "agent" in row and "content" in row and not is_chat
+
+
+def is_whole(record: Json) -> bool:
+    return False
+
+
+def read(records: list[Json], source: Source) -> Iterator[Trace | InputError]:
+    headings = {field_name(heading) for record in records for heading in record}
+    for field, heading in source.columns.items():
+        if field_name(heading) not in headings:
+            raise InputError(
+                f'has no column "{heading}" for --column {field}. It has: {", ".join(records[0])}.'
+            )
+    runs: dict[str, list[Json]] = {}
+    run = ""
+    for record in records:
+        row = fields_of(record, source.columns)
+        run = as_text(row.get("run")) or run  # a spreadsheet may name a run on its first row only
+        runs.setdefault(run, []).append(row)
+    for run, rows in runs.items():
+        try:
+            yield _trace(run, rows)
+        except InputError as error:
+            yield InputError(f'run "{run}": {error}' if run else str(error))
+
+
+def fields_of(record: Json, columns: Mapping[str, str]) -> Json:
+    """A row under our names for its fields: for each, the first of its columns that is filled in."""
+    cells = {field_name(heading): cell for heading, cell in record.items()}
+    row: Json = {}
+    for field, headings in FIELDS.items():
+        for heading in (field_name(columns[field]),) if field in columns else headings:
+            if heading in cells and row.get(field) in (None, ""):
+                row[field] = cells[heading]
+    return row
+
+
+def message_of(row: Json, number: int) -> Message:
+    """The step that a row stands for."""
+    agent = optional_text(row.get("agent"))
+    if not agent or not ("content" in row or "tool_calls" in row):
+        field = "content" if agent else "agent"
+        raise InputError(
+            f'step {number} has no "{field}". If it goes by another name, give --column {field}=NAME.'
+        )
+    kind = ROLES.get(as_text(row.get("kind")).lower()) or ROLES.get(agent.lower(), "agent")
+    message = Message(kind, name=agent, source=optional_text(row.get("source")))
+    results = read_blocks(row.get("content"), message)
+    message.text = "\n".join(part.text for part in (message, *results) if part.text)
+    message.calls += map(read_call, objects(unpack(row.get("tool_calls"))))
+    message.error = as_text(row.get("error")).lower() not in ("", "false", "0", "no", "none", "null")
+    return message
+
+
+def _trace(run: str, rows: list[Json]) -> Trace:
+    numbers = [as_text(row.get("step")).removesuffix(".0") for row in rows]
+    if all(number.isdecimal() for number in numbers):
+        if numbers.count(numbers[0]) > 1 and numbers[0] in numbers[numbers.count(numbers[0]) :]:
+            raise InputError(
+                "its step numbers start again. If these are several runs, give --column run=NAME."
+            )
+        rows = [row for _, row in sorted(zip(map(int, numbers), rows, strict=True), key=lambda pair: pair[0])]
+    transcript = Transcript()
+    transcript.add(message_of(row, number) for number, row in enumerate(rows))
+    fields: dict[str, Any] = {
+        field: next(filter(None, (optional_text(row.get(field)) for row in rows)), None)
+        for field in _OF_THE_RUN
+    }
+    # A value that changes from row to row is about steps, not about the run.
+    outcomes = {recorded_outcome({"outcome": row["outcome"]}) for row in rows if as_text(row.get("outcome"))}
+    return transcript.trace(run, outcome=outcomes.pop() if len(outcomes) == 1 else None, **fields)

@@ -1,0 +1,157 @@
+"""Content blocks, in the dialects of OpenAI, Anthropic, Gemini, Bedrock, OpenTelemetry and pydantic-ai."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+from agentlocate.model import StepKind
+from agentlocate.readers.values import Json, as_text, dig, first, optional_text, unpack
+
+
+@dataclass(slots=True, eq=False)
+class Call:
+    """A request for a tool."""
+
+    name: str
+    arguments: str = ""
+    id: str | None = None
+
+
+@dataclass(slots=True, eq=False)
+class Message:
+    """A step in the making. `name` is the speaker's, or for a result the tool's."""
+
+    kind: StepKind
+    text: str = ""
+    name: str | None = None
+    calls: list[Call] = field(default_factory=list)
+    call_id: str | None = None
+    error: bool = False
+    source: str | None = None
+
+
+_TEXTS = {"text", "input_text", "output_text", "summary_text", "reasoning_text", "refusal", "user-prompt"}
+_THOUGHTS = {"thinking", "reasoning", "thought"}
+_IGNORED = {"redacted_thinking", "cache-point", "cachePoint", "item_reference", "mcp_list_tools"}
+_CALL = re.compile(
+    r"(tool|function|search|shell|computer|interpreter|generation|patch|mcp)[_-]?(call|use)$", re.I
+)
+_RESULT = re.compile(r"(tool|function|call)[_-]?(result|response|return|output)$|^retry-prompt$", re.I)
+_MEDIA = re.compile(r"image|audio|video|document|file|screenshot|blob|binary|^uri$|inline_?data", re.I)
+# Gemini and Bedrock have no "type": the one key that has a value says what the block is.
+_WRAPPERS = (
+    *("functionCall", "function_call", "toolUse", "functionResponse", "function_response", "toolResult"),
+    *("inlineData", "inline_data", "fileData", "file_data", "image", "document", "cachePoint"),
+)
+_FAILURE = re.compile(r"Error\b|ERROR:|An error occurred while running the tool|<tool_use_error>")
+_FAILED = ("error", "failed", "retried", "denied")
+
+
+def is_action(kind: str) -> bool:
+    """Whether this is the type of a call, a result or a thought, which may stand outside a message."""
+    return kind in _THOUGHTS or bool(_CALL.search(kind) or _RESULT.search(kind))
+
+
+def read_blocks(content: Any, message: Message) -> list[Message]:
+    """Adds text and calls to `message`. Returns the tool results, which are messages of their own."""
+    if isinstance(content, str):
+        message.text = content
+        return []
+    texts, results = [], []
+    for block in content if isinstance(content, list) else [content]:
+        kind, block = _typed(block)
+        if kind in _TEXTS or kind in _THOUGHTS or not kind:
+            texts.append(_text(kind, block))
+        elif _RESULT.search(kind):
+            results.append(read_result(block))
+        elif _CALL.search(kind):
+            message.calls.append(read_call(block))
+            if (output := first(block, "output", "results", "outputs")) is not None:  # a hosted tool
+                results.append(result_of(output, message.calls[-1].name, message.calls[-1].id))
+        elif kind not in _IGNORED:
+            texts.append(_text(kind, block))
+    message.text = "\n".join(filter(None, texts))
+    return results
+
+
+def read_call(block: Json) -> Call:
+    """A call in any dialect. Arguments that are not valid JSON stay as the model wrote them."""
+    inner = first(block, "function", "custom") or block
+    name = first(inner, "name", "tool_name", "function_name") or as_text(block.get("type")).removesuffix(
+        "_call"
+    )
+    arguments = first(inner, "arguments", "args", "input", "action", "queries", "code")
+    return Call(as_text(name) or "tool", as_text(arguments), _call_id(block))
+
+
+def read_result(block: Json) -> Message:
+    """A tool's result, from a block or from a whole message."""
+    value = first(block, "content", "output", "response", "result", "parts")
+    result = result_of(value, first(block, "name", "tool_name"), _call_id(block))
+    result.error |= _flagged(block) or block.get("part_kind") == "retry-prompt"
+    return result
+
+
+def result_of(value: Any, name: Any = None, call_id: str | None = None) -> Message:
+    """What a tool returned, without the wrappers of the frameworks that it passed through."""
+    inner, error = unpack(value) if isinstance(value, str) and '"text"' in value else value, False
+    while isinstance(inner, dict):
+        error = error or _flagged(inner) or bool(inner.get("error"))
+        if inner.keys() == {"result"} or inner.get("type") == "function_result":
+            value = inner = inner.get("result")
+        elif _are_blocks(inner.get("content")) and inner.keys() <= _MCP_KEYS:
+            inner = inner["content"]
+        else:
+            inner = [inner]
+    text = "\n".join(_text(*_typed(block)) for block in inner) if _are_blocks(inner) else as_text(value)
+    return Message("tool", text, optional_text(name), [], call_id, error or bool(_FAILURE.match(text)))
+
+
+_MCP_KEYS = {"content", "isError", "is_error", "structuredContent", "meta", "_meta", "status", "toolUseId"}
+
+
+def _are_blocks(value: Any) -> bool:
+    """Whether a tool returned content blocks, as opposed to data that happens to be a list."""
+    if not isinstance(value, list):
+        return False
+    kinds = (_typed(block)[0] for block in value if isinstance(block, dict) and len(block) < 6)
+    return any(
+        kind in _TEXTS or kind.endswith(("image", "image_url", "audio", "screenshot")) for kind in kinds
+    )
+
+
+def _flagged(block: Json) -> bool:
+    return first(block, "is_error", "isError") is True or first(block, "status", "outcome") in _FAILED
+
+
+def _call_id(block: Json) -> str | None:
+    return optional_text(first(block, "call_id", "tool_call_id", "tool_use_id", "toolUseId", "callId", "id"))
+
+
+def _typed(block: Any) -> tuple[str, Any]:
+    if not isinstance(block, dict):
+        return "", block
+    if isinstance(kind := first(block, "type", "part_kind", "kind"), str):
+        return kind, block
+    for key in _WRAPPERS:
+        if isinstance(block.get(key), dict):
+            return key, block[key]
+    if block.get("text") is not None and all(
+        key.startswith(("text", "thought")) for key in block if block[key]
+    ):
+        return "thought" if block.get("thought") else "text", block
+    return "", block
+
+
+def _text(kind: str, block: Any) -> str:
+    if kind not in _TEXTS and kind not in _THOUGHTS:
+        if media := _MEDIA.search(kind):
+            mime = first(block, "mime_type", "mimeType", "media_type", "modality")
+            return f"[{as_text(mime or dig(block, 'source', 'media_type') or media[0]).partition('/')[0]} omitted]"
+        if isinstance(block, dict):
+            block = {key: value for key, value in block.items() if value is not None}
+        return as_text(block)
+    text = first(block, "text", "content", "thinking", "reasoning", "refusal", "summary")
+    if isinstance(text, list):
+        text = "\n".join(_text(*_typed(part)) for part in text)
+    return f"[thinking] {text}" if text and kind in _THOUGHTS else as_text(text)

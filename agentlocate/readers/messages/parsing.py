@@ -1,0 +1,110 @@
+"""Chat messages of any dialect, and the requests and responses that carry them."""
+
+from typing import Any
+
+from agentlocate.model import StepKind
+from agentlocate.readers.messages.blocks import Message, is_action, read_blocks, read_call, read_result
+from agentlocate.readers.values import Json, as_text, dig, first, objects, optional_text, unpack
+
+ROLES: dict[str, StepKind] = {
+    **dict.fromkeys(("user", "human"), "user"),
+    **dict.fromkeys(("assistant", "ai", "model", "agent"), "agent"),
+    **dict.fromkeys(("system", "developer"), "system"),
+    **dict.fromkeys(("tool", "function", "ipython"), "tool"),
+}
+
+
+def unwrap(raw: Json) -> Json:
+    """The fields of a message, out of LangChain's two envelopes or a choice."""
+    if "lc" in raw and isinstance(raw.get("kwargs"), dict):
+        return {"type": dig(raw, "id", -1), **raw["kwargs"]}
+    if "type" in raw and isinstance(raw.get("data"), dict) and "content" in raw["data"]:
+        return {"type": raw["type"], **raw["data"]}
+    if isinstance(raw.get("message"), dict) and "content" not in raw:
+        return unwrap(raw["message"])
+    return raw
+
+
+def role_of(raw: Json) -> str:
+    """The role in lower case; LangChain's `AIMessageChunk` is `ai`."""
+    role = as_text(raw.get("role") or raw.get("type")).lower()
+    return role.removesuffix("chunk").removesuffix("message")
+
+
+def is_message(raw: Any) -> bool:
+    """Whether this is a chat message or an item of the Responses API."""
+    if not isinstance(raw, dict):
+        return False
+    raw = unwrap(raw)
+    if "role" in raw or role_of(raw) in ROLES:
+        return not raw.keys().isdisjoint(("content", "parts", "contents", "tool_calls", "function_call"))
+    return is_action(role_of(raw))
+
+
+def parse_message(raw: Json, default: StepKind = "agent") -> list[Message]:
+    """One message, with each tool result in it as a message of its own."""
+    raw = unwrap(raw)
+    role = role_of(raw)
+    kind = ROLES.get(role, default)
+    message = Message(kind, name=optional_text(raw.get("name")))
+    content = first(raw, "content", "parts", "contents", "refusal", "text")
+    if "role" not in raw and role not in ROLES and is_action(role):
+        message, content = Message("agent"), [raw]
+    elif role not in ROLES and raw.get("role"):
+        message.kind, message.name = "agent", message.name or as_text(raw["role"])
+    elif kind == "tool" and dig(content, "function", "name") and not raw.get("tool_call_id"):
+        return []  # the definition of a tool, which Langfuse lists among the messages
+    results = [read_result(block) for block in objects(raw.get("tool_responses"))]
+    results = results or read_blocks(content, message)
+    if kind == "tool":
+        parts = results or [read_result({**raw, "id": None})]
+    else:
+        _add_calls(raw, message)
+        said = [message] if message.text or message.calls or not results else []
+        parts = said + results if message.kind == "agent" else results + said
+    for part in parts:
+        part.source = optional_text(raw.get("id"))
+    return parts
+
+
+def parse_payload(value: Any, default: StepKind) -> list[Message]:
+    """The messages in what a model was sent or gave back, however the client library shapes that."""
+    value = unpack(value)
+    if isinstance(value, list):
+        if len(value) == 2 and isinstance(value[0], str) and value[0] in ROLES:
+            return parse_message({"role": value[0], "content": value[1]})
+        if any(isinstance(item, list) or is_message(item) for item in value):
+            return [message for item in value for message in parse_payload(item, default)]
+        return parse_message({"content": value}, default) if value else []
+    if not isinstance(value, dict):
+        return [Message(default, as_text(value))] if value else []
+    if is_message(value):
+        return parse_message(value, default)
+    if reply := dig(value, "choices", 0) or dig(value, "generations", 0, 0) or dig(value, "generations", 0):
+        return parse_message(reply, default)
+    inner = dig(value, "candidates", 0) or first(
+        value, "messages", "contents", "output", "input", "inputs", "outputs", "content", "prompts", "prompt"
+    )
+    return (system_prompt(value) if default == "user" else []) + parse_payload(inner, default)
+
+
+def system_prompt(request: Json) -> list[Message]:
+    """The system prompt of a request that keeps it apart from the messages."""
+    prompt = first(request, "system", "instructions") or dig(request, "config", "system_instruction")
+    if isinstance(prompt, dict):
+        prompt = first(prompt, "parts", "content")
+    return parse_message({"role": "system", "content": prompt}) if prompt else []
+
+
+def _add_calls(raw: Json, message: Message) -> None:
+    """A call that is also a content block or among LangChain's extras is still one call."""
+    extra = raw.get("additional_kwargs") or {}
+    listed = objects(raw.get("tool_calls")) + objects(raw.get("invalid_tool_calls"))
+    listed = listed or objects(extra.get("tool_calls"))
+    listed = listed or objects([raw.get("function_call") or extra.get("function_call")])
+    if listed:
+        calls = [read_call(block) for block in listed]
+        ids = {call.id for call in calls}
+        message.calls = [call for call in message.calls if call.id not in ids] + calls
+    if thought := raw.get("reasoning_content") or extra.get("reasoning_content"):
+        message.text = f"[thinking] {thought}\n{message.text}".rstrip()

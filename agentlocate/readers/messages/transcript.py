@@ -1,0 +1,96 @@
+"""Messages to a trace."""
+
+from collections import deque
+from collections.abc import Iterable
+from typing import Any
+
+from agentlocate.errors import InputError
+from agentlocate.model import Step, ToolCall, Trace
+from agentlocate.readers.messages.blocks import Call, Message
+
+UNNAMED = "assistant"
+
+# An opening shorter than this is a greeting: the request is still to come.
+SHORTEST_TASK = 20
+
+
+class Transcript:
+    """Collects messages in order, and names each result after the call that it answers."""
+
+    def __init__(self) -> None:
+        self.messages: list[Message] = []
+        self.unanswered: deque[Call] = deque(maxlen=500)
+        self._tools: dict[str | None, str] = {}
+        self._replies: dict[object, Message] = {}
+
+    def add(
+        self,
+        messages: Iterable[Message],
+        agent: str | None = None,
+        source: str | None = None,
+        reply: object = None,
+    ) -> None:
+        """`agent` speaks where a message names nobody. What is added under one `reply` makes one step."""
+        for message in messages:
+            message.source = source or message.source
+            if message.kind == "tool":
+                self._name_result(message)
+            elif message.kind == "agent":
+                message.name = message.name or agent or UNNAMED
+                self.unanswered.extend(message.calls)
+                self._tools.update((call.id, call.name) for call in message.calls if call.id)
+                if reply and (start := self._replies.setdefault(reply, message)) is not message:
+                    start.text = "\n".join(filter(None, (start.text, message.text)))
+                    start.calls += message.calls
+                    continue
+            self.messages.append(message)
+
+    def answer(self, call: Call, result: Message, source: str) -> None:
+        """Adds a result whose call is known, unless that has been answered."""
+        if call in self.unanswered:
+            self.unanswered.remove(call)
+            result.name, result.source = call.name, source
+            self.messages.append(result)
+
+    def call_for(self, result: Message) -> Call | None:
+        """The unanswered call with the result's id or, where ids are missing, the first that fits."""
+        if result.call_id in self._tools:
+            return next((call for call in self.unanswered if call.id == result.call_id), None)
+        fitting = (call for call in self.unanswered if not (call.id and result.call_id))
+        return next((call for call in fitting if result.name in (None, call.name)), None)
+
+    def trace(self, id: str | None = None, task: str | None = None, **fields: Any) -> Trace:
+        """The trace. Unless given, its task is what the user opened with."""
+        if not self.messages:
+            raise InputError("has no messages.")
+        steps = [
+            Step(
+                agent=message.name or message.kind,
+                kind=message.kind,
+                content=message.text,
+                tool_calls=tuple(
+                    ToolCall(name=call.name, arguments=call.arguments) for call in message.calls
+                ),
+                error=message.error,
+                source=message.source,
+            )
+            for message in self.messages
+        ]
+        return Trace(id=id or "", task=task or self._opening(), steps=steps, **fields)
+
+    def _name_result(self, result: Message) -> None:
+        if call := self.call_for(result):
+            self.unanswered.remove(call)
+        result.name = self._tools.get(result.call_id) or result.name or (call.name if call else None)
+        result.source = result.source or result.call_id
+
+    def _opening(self) -> str | None:
+        turns: list[str] = []
+        length = 0
+        for message in self.messages:
+            if message.kind == "user" and message.text:
+                turns.append(message.text)
+                length += len(message.text)
+            elif message.kind == "agent" and (length >= SHORTEST_TASK or (turns and message.calls)):
+                break
+        return "\n\n".join(turns).strip() or None

@@ -1,0 +1,1 @@
+"""What all span formats share: one span tree, and one way from it to steps."""

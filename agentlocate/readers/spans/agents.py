@@ -1,0 +1,77 @@
+"""Which agent a span belongs to."""
+
+import re
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from agentlocate.readers.spans.span import METADATA, Span
+from agentlocate.readers.values import dig, first, unpack
+
+_PLUMBING = re.compile(
+    r"langgraph|agent|model|tools?|call_(model|agent|llm|tools?)|should_continue|prompt|turn|task|unknown|crew"
+    r"|agent workflow|agentrunner|agentexecutor|invocation|execute_event_loop_cycle|running .*|tools_condition"
+    r"|(invoke|execute)_\w+|runnable\w*(<.*)?|channel_?write.*|\w*(chain|middleware)|chat\w*|model_request|_\w*"
+    r"|(pre|post)_model_hook|(crew_)?[0-9a-f]{8}-[-0-9a-f]{27}|(generate_content|execute_task|chat) .*|.*/.*|",
+    re.IGNORECASE,
+)
+_DECORATION = re.compile(
+    r"^(invoke_agent |agent_run \[|agent run: )|\]$| run$|\.[^.]*\._execute_core$|\.[a-z_][a-z_]*$"
+)
+
+
+class Owner(NamedTuple):
+    """`stated` is false while the name is only a guess from that of an enclosing span."""
+
+    name: str | None = None
+    stated: bool = False
+
+
+def agent_name(name: Any) -> str | None:
+    """The agent that a span's or graph node's name stands for; None for the framework's own parts."""
+    return _agent_name(name) if isinstance(name, str) else None
+
+
+def owner(span: Span, kind: str | None, outer: Owner, is_root: bool) -> Owner:
+    """The agent that a span names or, failing that, the one around it."""
+    attributes = span.attributes
+    stated = agent_name(first(attributes, "gen_ai.agent.name", "agent.name", "graph.node.id", "agent_name"))
+    stated = stated or _graph_agent(span)
+    if not stated and kind == "agent":
+        stated = agent_name(attributes.get("role") or span.name)
+    if stated or outer.stated:
+        return Owner(stated or outer.name, True)
+    if path := attributes.get("traceloop.entity.path"):
+        guess = _first_agent(str(path).split("."))
+    else:
+        guess = (
+            agent_name(span.name) if kind == "chain" or not (kind or is_root or span.name.isupper()) else None
+        )
+    return Owner(guess or outer.name)
+
+
+def _graph_agent(span: Span) -> str | None:
+    metadata = unpack(span.attributes.get(METADATA))
+    name, place = (
+        dig(metadata, key)
+        or first(
+            span.attributes,
+            f"metadata.{key}",
+            f"langfuse.observation.metadata.{key}",
+            f"traceloop.association.properties.{key}",
+        )
+        for key in ("lc_agent_name", "langgraph_checkpoint_ns")
+    )
+    nodes = [part.partition(":")[0] for part in str(unpack(place)).split("|")] if place else []
+    return agent_name(unpack(name)) or _first_agent(nodes)
+
+
+def _first_agent(nodes: list[str]) -> str | None:
+    """The outermost node that is an agent, counting from the last tool call: a tool may run another graph."""
+    start = max((index + 1 for index, node in enumerate(nodes[:-1]) if node == "tools"), default=0)
+    return next(filter(None, map(agent_name, nodes[start:])), None)
+
+
+@lru_cache(maxsize=4096)
+def _agent_name(name: str) -> str | None:
+    name = _DECORATION.sub("", name[:200]).strip()
+    return None if _PLUMBING.fullmatch(name) else name

@@ -1,0 +1,46 @@
+"""OTLP's encoding of values and log records, in camel or snake case."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from agentlocate.readers.spans.span import hex_id
+from agentlocate.readers.values import Json, first, objects, unpack
+
+
+def attributes(given: Any) -> Json:
+    """A list of keys and typed values as a plain object."""
+    if not isinstance(given, list):
+        given = unpack(given)
+        return given if isinstance(given, dict) else {}
+    return {item["key"]: _value(item.get("value")) for item in given}
+
+
+def nested(document: Json, *levels: tuple[str, ...]) -> list[Json]:
+    """The records at the bottom of an envelope, given the names that each level goes by."""
+    found = [document]
+    for names in levels:
+        found = [item for parent in found for item in objects(first(parent, *names))]
+    return found
+
+
+def log_events(document: Json) -> Iterator[tuple[tuple[str, str], tuple[str, Json]]]:
+    """Each log record as the trace and span that it belongs to, and an event of that span."""
+    levels = ("resourceLogs", "resource_logs"), ("scopeLogs", "scope_logs"), ("logRecords", "log_records")
+    for record in nested(document, *levels):
+        fields, body = attributes(record.get("attributes")), unpack(_value(record.get("body")))
+        name = first(record, "eventName", "event_name") or fields.get("event.name") or ""
+        span = hex_id(first(record, "traceId", "trace_id")), hex_id(first(record, "spanId", "span_id"))
+        yield span, (name, {**fields, **body} if isinstance(body, dict) else fields)
+
+
+def _value(typed: Any) -> Any:
+    if not isinstance(typed, dict):
+        return typed  # Jaeger's tags are plain
+    for kind, value in typed.items():
+        if value is None:
+            continue
+        if not isinstance(value, dict):
+            return int(value) if kind[0] == "i" else value
+        values = value.get("values") or []
+        return attributes(values) if kind.startswith("kvlist") else [_value(item) for item in values]
+    return None

@@ -1,0 +1,73 @@
+"""What is new in each model call's input. Nearly all of it is history that earlier spans gave."""
+
+from agentlocate.readers.messages.blocks import Call, Message
+from agentlocate.readers.messages.transcript import Transcript
+from agentlocate.readers.values import unpack
+
+
+class Prompts:
+    """Adds system prompts, the user's turns and the tool results that no tool span has."""
+
+    def __init__(self, transcript: Transcript) -> None:
+        self.transcript = transcript
+        self.task = ""
+        self.said: set[str] = set()
+        self._asked: dict[str, tuple[str, int]] = {}  # to which agent, and how far into its input
+        self._addressee: str | None = None
+
+    def written(self, item: Message | Call) -> None:
+        """Notes text that is in a step, since it may come back as another agent's prompt."""
+        if isinstance(item, Message):
+            self.said.add(item.text.strip())
+        elif isinstance(arguments := unpack(item.arguments), dict):
+            self.said.update(value.strip() for value in arguments.values() if isinstance(value, str))
+
+    def add(self, sent: list[Message], agent: str, source: str) -> None:
+        """Takes what is new from the messages that were sent to `agent`."""
+        for message in sent:
+            if message.kind == "system" and message.text and message.text.strip() not in self.said:
+                self.written(message)
+                self.transcript.add([message], source=source)
+        # ADK replays other agents' turns as the user's.
+        turns = [turn for turn in sent if turn.kind != "system" and not turn.text.startswith("For context:")]
+        start = max((index + 1 for index, turn in enumerate(turns) if turn.kind == "agent"), default=0)
+        if turns and not self._addressee:
+            self._addressee = agent
+            start = self._open(turns, source)
+        for index, turn in enumerate(turns[start:], start):
+            text = turn.text.strip()
+            if turn.kind == "tool":
+                if self.transcript.call_for(turn) and (turn.call_id or text not in self.said):
+                    self.transcript.add([turn], source=source)
+            elif text and text not in self.said and self._is_new(text, agent, index):
+                # A prompt for any other agent was put together by the program.
+                self.transcript.add(
+                    [Message("user" if agent == self._addressee else "system", text)], source=source
+                )
+
+    def _open(self, turns: list[Message], source: str) -> int:
+        """The run begins with the user's last words. What went before is context, not its steps."""
+        end = max((index + 1 for index, turn in enumerate(turns) if turn.kind == "user"), default=0)
+        start = max((index + 1 for index, turn in enumerate(turns[:end]) if turn.kind != "user"), default=0)
+        self.task = "\n\n".join(turn.text for turn in turns[start:end]).strip()
+        if earlier := [_line(turn) for turn in turns[:start]]:
+            self.transcript.add(
+                [Message("system", "\n".join(["Earlier conversation:", *earlier]))], source=source
+            )
+        self.transcript.add(turns[start:], self._addressee, source)
+        for turn in turns:
+            self.written(turn)
+        return len(turns)
+
+    def _is_new(self, text: str, agent: str, index: int) -> bool:
+        """The user may well say the same again, which shows as a later place in one agent's input."""
+        asked = self._asked.get(text)
+        if asked and (asked[0] != agent or asked[1] >= index):
+            return False
+        self._asked[text] = agent, index
+        return True
+
+
+def _line(turn: Message) -> str:
+    calls = (f"call {call.name}({call.arguments})" for call in turn.calls)
+    return " ".join([f"{turn.name or turn.kind}:", turn.text, *calls])

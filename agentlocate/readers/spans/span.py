@@ -1,0 +1,56 @@
+"""A span, whatever tool recorded it."""
+
+import base64
+import re
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any
+
+from agentlocate.readers.values import Json, as_text
+
+# Tools with a layout of their own are put in OpenInference's terms.
+KIND, INPUT, OUTPUT, METADATA = "openinference.span.kind", "input.value", "output.value", "metadata"
+
+# LangGraph hands off, and waits for a person, by raising an exception.
+_HANDOFF = re.compile(r"(\S*\.)?(ParentCommand|GraphInterrupt|\(?\[?Interrupt\(|Command\()")
+
+
+@dataclass(slots=True, eq=False)
+class Span:
+    """Times are in seconds. `error` is None for a span that did not fail, and may be empty for one that did."""
+
+    id: str
+    trace: str
+    parent: str
+    name: str
+    start: float
+    end: float
+    attributes: Json
+    error: str | None = None
+    events: list[tuple[str, Json]] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        if self.error is not None:
+            raised = (event.get("exception.message") for name, event in self.events if name == "exception")
+            text = as_text(next(raised, None) or self.error or self.attributes.get("error.type"))
+            self.error = (
+                None if _HANDOFF.match(text) else text.partition("Traceback (most")[0].strip() or text
+            )
+
+
+def seconds(time: Any) -> float:
+    """A time given as ISO text, or as a number of any unit since 1970."""
+    if isinstance(time, list):  # JavaScript's [seconds, nanoseconds]
+        return float(time[0] + time[1] / 1e9)
+    try:
+        number = float(time or 0)
+    except ValueError:
+        moment = datetime.fromisoformat(time)
+        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    return number / (1e9 if number > 1e17 else 1e6 if number > 1e14 else 1e3 if number > 1e11 else 1)
+
+
+def hex_id(id: Any) -> str:
+    """An id as tracing tools show it. Protobuf's JSON has it in base64."""
+    text = as_text(id).removeprefix("0x")
+    return base64.b64decode(text).hex() if text.endswith("=") and len(text) in (12, 24) else text

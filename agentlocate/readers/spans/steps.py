@@ -1,0 +1,182 @@
+"""A run's tree of spans to its steps. Steps come from outputs; inputs only fill in what no span recorded."""
+
+import heapq
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from agentlocate.errors import InputError
+from agentlocate.model import Trace
+from agentlocate.readers.messages.blocks import Call, Message
+from agentlocate.readers.messages.transcript import SHORTEST_TASK, UNNAMED, Transcript
+from agentlocate.readers.spans import vocabulary
+from agentlocate.readers.spans.prompts import Prompts
+from agentlocate.readers.spans.span import Span
+from agentlocate.readers.spans.tree import Node, runs
+from agentlocate.readers.values import field_name, unpack
+
+
+def span_traces(spans: Iterable[Span], setting: str, **fields: Any) -> Iterator[Trace]:
+    """A trace for each run. `setting` says how to record content, and `fields` go into every trace."""
+    found = False
+    for nodes in runs(spans):
+        if trace := _Run(nodes).trace(setting, fields):
+            found = True
+            yield trace
+    if not found:
+        raise InputError(f"has no span of a model, a tool or an agent with its output. {setting}")
+
+
+class _Run:
+    def __init__(self, nodes: list[Node]) -> None:
+        self.transcript = Transcript()
+        self.prompts = Prompts(self.transcript)
+        self.root = next((node for node in nodes if node.kind), nodes[0])
+        self.unrecorded: list[Message] = []
+        self.calls: dict[Node, Call] = {}
+        self.claimed: set[Call] = set()
+        self.spellings: dict[str, str] = {}
+        self.previous: Node | None = None
+        # A result belongs where its span ends, after any sub-agent that ran inside it.
+        running: list[tuple[float, int, int, Node]] = []
+        for order, node in enumerate(nodes):
+            around = []
+            while running and running[0][0] <= node.span.start:
+                entry = heapq.heappop(running)
+                if entry[3].number < node.number <= entry[3].last:
+                    around.append(entry)
+                else:
+                    self._end(entry[3])
+            for entry in around:
+                heapq.heappush(running, entry)
+            self._start(node)
+            if (
+                node.kind in ("tool", "agent")
+                or node is self.root
+                or (node.kind and node.span.error is not None)
+            ):
+                heapq.heappush(running, (node.span.end, node.last, -order, node))
+        for entry in sorted(running):
+            self._end(entry[3])
+
+    def trace(self, setting: str, fields: dict[str, Any]) -> Trace | None:
+        messages = self.transcript.messages
+        if not any(message.kind == "agent" for message in messages):
+            return None
+        missing = None
+        if not any(
+            message.text or any(call.arguments for call in message.calls)
+            for message in messages
+            if not message.error
+        ):
+            missing = f"Content capture was off: the spans have names and times, but no messages. {setting}"
+            for message in messages:
+                message.text = ""
+        elif self.unrecorded:
+            missing = f"The output of {len(self.unrecorded)} model call(s) was not recorded. {setting}"
+            blank = {message for message in self.unrecorded if not message.calls}
+            messages[:] = [message for message in messages if message not in blank]
+        # The first prompt may be a template around the task, or not have it at all.
+        task, prompt = vocabulary.request(self.root.span).strip(), self.prompts.task
+        if prompt and len(task) < SHORTEST_TASK:
+            task = prompt
+        if self.root.span.error is not None and not fields.get("outcome"):
+            fields = {**fields, "outcome": "failed"}
+        return self.transcript.trace(
+            **{"id": self.root.span.trace, "task": task, "missing": missing, **fields}
+        )
+
+    def _start(self, node: Node) -> None:
+        span = node.span
+        if node.kind == "model":
+            self._add_reply(node)
+        elif node.kind == "handoff":
+            if not self.transcript.unanswered or self.transcript.messages[-1] in self.unrecorded[-1:]:
+                self._add_call(node, Call(f"transfer_to_{span.name.removeprefix('handoff to ')}"))
+                self.transcript.unanswered.pop()
+        elif node.kind == "tool" and node.parent in self.calls and self._same_call(node):
+            node.kind = None
+        elif node.kind == "tool" or (node.kind in (None, "chain") and self._was_called(span.name)):
+            node.kind = "tool"  # older tracers do not mark tools
+            own = vocabulary.tool_call(span)
+            self.calls[node] = self._asked_for(own) or self._add_call(node, own)
+            self.claimed.add(self.calls[node])
+            self.prompts.written(self.calls[node])
+
+    def _end(self, node: Node) -> None:
+        span = node.span
+        failed = span.error is not None and not node.passes_on_error
+        if call := self.calls.get(node):
+            result = vocabulary.tool_result(span)
+            if failed and not (result and result.text):
+                result = Message("tool", span.error or "failed")
+            if result:
+                result.error |= failed
+                self.transcript.answer(call, result, span.id)
+                self.prompts.written(result)
+        elif failed:
+            self._say(node, [Message("agent", f"[failed] {span.error}", error=True)])
+        elif not node.has_reply and node.kind != "model" and (text := vocabulary.answer(span)):
+            if text not in self.prompts.said:
+                self._say(node, [Message("agent", text)])
+
+    def _add_reply(self, node: Node) -> None:
+        previous, self.previous = self.previous, node
+        if previous and node.span.start < previous.span.end and _same_reply(previous, node):
+            return
+        self.prompts.add(vocabulary.inputs(node.span), self._agent(node), node.span.id)
+        reply = [message for message in node.reply if message.kind in ("agent", "tool")]
+        if not reply and node.span.error is None:
+            reply = [Message("agent")]
+            self.unrecorded += reply
+        self._say(node, reply)
+
+    def _add_call(self, node: Node, call: Call) -> Call:
+        """A call that no model's output shows."""
+        last = self.transcript.messages[-1:]
+        if last and last[0].kind == "agent" and last[0].name == self._agent(node):
+            last[0].calls.append(call)
+            self.transcript.unanswered.append(call)
+        else:
+            self._say(node, [Message("agent", calls=[call])])
+        return call
+
+    def _say(self, node: Node, messages: list[Message]) -> None:
+        for message in messages:
+            self.prompts.written(message)
+            if message.kind == "agent" and node.owner.stated:
+                message.name = None
+        self.transcript.add(messages, self._agent(node), node.span.id, reply=object())
+
+    def _agent(self, node: Node) -> str:
+        """One spelling for `helm-agent` and `helm_agent`."""
+        name = node.owner.name or UNNAMED
+        return self.spellings.setdefault(name.replace("-", "_"), name)
+
+    def _same_call(self, node: Node) -> bool:
+        """Whether two tracers recorded one call, one span inside the other."""
+        return (
+            node.parent is not None and self.calls[node.parent].name == vocabulary.tool_call(node.span).name
+        )
+
+    def _was_called(self, name: str) -> bool:
+        return any(call.name == name and call not in self.claimed for call in self.transcript.unanswered)
+
+    def _asked_for(self, own: Call) -> Call | None:
+        """The model's call by id, else by name and arguments, else by name: tracers differ in both."""
+        waiting = [call for call in self.transcript.unanswered if call not in self.claimed]
+        named = [call for call in waiting if field_name(call.name) == field_name(own.name)]
+        by_id = (call for call in waiting if own.id and call.id == own.id)
+        by_arguments = (call for call in named if unpack(call.arguments) == unpack(own.arguments))
+        return next(by_id, None) or next(by_arguments, None) or next(iter(named), None)
+
+
+def _same_reply(one: Node, other: Node) -> bool:
+    first, second = (
+        [(part.text, [call.id for call in part.calls]) for part in node.reply] for node in (one, other)
+    )
+    return (
+        bool(first)
+        and first == second
+        and one.owner == other.owner
+        and (one.span.attributes.keys() != other.span.attributes.keys())
+    )
