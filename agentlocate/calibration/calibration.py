@@ -18,6 +18,7 @@ from agentlocate.fusion.layout import Floats
 from agentlocate.fusion.predictor import Predictor
 from agentlocate.fusion.systems import recognise
 from agentlocate.fusion.table import Table
+from agentlocate.fusion.threads import one_thread
 from agentlocate.model import Case
 
 FORMAT = "agentlocate-calibration"
@@ -66,6 +67,7 @@ class Calibration(BaseModel):
         data = {"format": FORMAT, "version": VERSION, "card": self.card.model_dump(), "predictor": predictor}
         write_text(Path(path), orjson.dumps(data, option=orjson.OPT_INDENT_2).decode() + "\n")
 
+    @one_thread()
     def believe(self, case: Case) -> Belief:
         """The fitted probabilities where they hold, and otherwise the consensus with the reason why."""
         system = recognise(case.trace, self.card.systems)

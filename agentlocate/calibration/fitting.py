@@ -19,9 +19,11 @@ from agentlocate.fusion.methods import named
 from agentlocate.fusion.predictor import Predictor
 from agentlocate.fusion.systems import LEAST_TRACES, System
 from agentlocate.fusion.table import Table
+from agentlocate.fusion.threads import one_thread
 from agentlocate.model import Case, Trace
 
 
+@one_thread()
 def calibrate(cases: Iterable[Case], *, method: str = "blend", coverage: float = 0.9) -> Calibration:
     """Learn from the cases that have a label; the method "em" needs none, and learns from all."""
     aggregator, cases = named(method), list(cases)

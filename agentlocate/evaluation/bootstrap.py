@@ -43,6 +43,15 @@ class Bootstrap:
         """The mean of one value a case."""
         return Estimate.of(self.means(values))
 
+    def share(self, hits: Floats | Bools) -> Estimate:
+        """The mean of values from 0 to 1, such as an accuracy."""
+        return _never_certain(self.mean(hits), tasks=self._draws.shape[1])
+
+    def share_among(self, hits: Floats, chosen: Floats) -> Estimate | None:
+        """The total of `hits` as a share of that of `chosen`; None if none was chosen."""
+        estimate = self.ratio(hits, chosen)
+        return estimate and _never_certain(estimate, tasks=len(np.unique(self._task[chosen > 0])))
+
     def ratio(self, values: Floats, weights: Floats) -> Estimate | None:
         """The total of `values` over that of `weights`; None if the latter is 0."""
         above, below = self._totals(values), self._totals(weights)
@@ -50,3 +59,13 @@ class Bootstrap:
 
     def _totals(self, values: Floats | Bools) -> Floats:
         return self._draws @ np.bincount(self._task, values)
+
+
+def _never_certain(share: Estimate, tasks: int) -> Estimate:
+    """Every resample of a perfect record is perfect too, so it gets the exact binomial bound instead."""
+    bound = 0.025 ** (1 / tasks)
+    if share.low > 1 - 1e-9:
+        return Estimate(value=1, low=bound, high=1)
+    if share.high < 1e-9:
+        return Estimate(value=0, low=0, high=1 - bound)
+    return share

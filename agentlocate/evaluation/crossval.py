@@ -19,6 +19,7 @@ from agentlocate.fusion.methods import Method, named
 from agentlocate.fusion.predictor import Prediction, Predictor
 from agentlocate.fusion.systems import LEAST_TRACES
 from agentlocate.fusion.table import Table
+from agentlocate.fusion.threads import one_thread
 from agentlocate.model import Case
 
 MOST_FOLDS = 200
@@ -26,6 +27,7 @@ MOST_REPEATS = 100
 FEW_LABELS = 30
 
 
+@one_thread()
 def evaluate(
     cases: Iterable[Case],
     folds: int = 5,

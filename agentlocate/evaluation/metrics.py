@@ -7,7 +7,7 @@ import numpy as np
 from agentlocate.evaluation.bootstrap import Bootstrap, Estimate
 from agentlocate.evaluation.outcomes import NOBODY, Marker, Outcomes
 from agentlocate.evaluation.results import AgentScore, Bin, Metrics, Selective
-from agentlocate.fusion.layout import Floats
+from agentlocate.fusion.layout import Bools, Floats
 
 TOP_K = (1, 3, 5)
 WITHIN = (1, 2, 5)
@@ -21,6 +21,12 @@ def summarise(outcomes: Outcomes, marker: Marker, bootstrap: Bootstrap) -> Metri
     def mean(values: Floats) -> Estimate:
         return bootstrap.mean(values.mean(axis=0))
 
+    def mean_among(values: Floats, chosen: Floats) -> Estimate | None:
+        return bootstrap.ratio((values * chosen).mean(axis=0), chosen.mean(axis=0))
+
+    def share(hits: Floats | Bools) -> Estimate:
+        return bootstrap.share(hits.mean(axis=0))
+
     has_set = outcomes.set_size > 0
     owed_a_set = (has_set | (outcomes.answered == 0)) * float(has_set.any())
     bins = _bins(outcomes.stated)
@@ -28,21 +34,21 @@ def summarise(outcomes: Outcomes, marker: Marker, bootstrap: Bootstrap) -> Metri
     return Metrics(
         traces=len(marker.table),
         unanswered=round((1 - outcomes.answered).mean(axis=0).sum()),
-        step_accuracy=mean(outcomes.step),
-        agent_accuracy=mean(outcomes.agent),
-        joint_accuracy=mean(outcomes.joint),
-        top_k={k: mean((outcomes.rank <= k) * 1.0) for k in TOP_K},
+        step_accuracy=share(outcomes.step),
+        agent_accuracy=share(outcomes.agent),
+        joint_accuracy=share(outcomes.joint),
+        top_k={k: share(outcomes.rank <= k) for k in TOP_K},
         mrr=mean(1 / outcomes.rank),
-        step_error=_among(bootstrap, np.nan_to_num(outcomes.distance, posinf=0), outcomes.answered),
-        within={steps: mean((outcomes.distance <= steps) * 1.0) for steps in WITHIN},
+        step_error=mean_among(np.nan_to_num(outcomes.distance, posinf=0), outcomes.answered),
+        within={steps: share(outcomes.distance <= steps) for steps in WITHIN},
         log_loss=mean(outcomes.log_loss),
         brier=mean(outcomes.brier),
         stated=mean(outcomes.stated),
         calibration_error=Estimate.of(np.abs(gaps).sum(axis=0)),
         set_coverage=_among(bootstrap, outcomes.set_covers, owed_a_set),
-        set_size=_among(bootstrap, outcomes.set_size, has_set * 1.0),
+        set_size=mean_among(outcomes.set_size, has_set * 1.0),
         range_coverage=_among(bootstrap, outcomes.range_covers, owed_a_set),
-        range_size=_among(bootstrap, outcomes.range_size, has_set * 1.0),
+        range_size=mean_among(outcomes.range_size, has_set * 1.0),
         reliability=[
             Bin(
                 traces=inside.mean(axis=0).sum(),
@@ -57,8 +63,8 @@ def summarise(outcomes: Outcomes, marker: Marker, bootstrap: Bootstrap) -> Metri
     )
 
 
-def _among(bootstrap: Bootstrap, values: Floats, chosen: Floats) -> Estimate | None:
-    return bootstrap.ratio((values * chosen).mean(axis=0), chosen.mean(axis=0))
+def _among(bootstrap: Bootstrap, hits: Floats, chosen: Floats) -> Estimate | None:
+    return bootstrap.share_among((hits * chosen).mean(axis=0), chosen.mean(axis=0))
 
 
 def _bins(stated: Floats) -> list[Floats]:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from agentlocate.fusion.layout import Floats, Ints, Layout
+from agentlocate.fusion.threads import one_thread
 
 MOST_ROUNDS = 30
 TUNING_ROUNDS = range(1, 6)
@@ -38,6 +39,7 @@ class Posterior(NamedTuple):
     covariance: Floats
 
 
+@one_thread()
 def fit_logit(blocks: Sequence[Block], prior: Prior) -> Posterior:
     """Newton's method, with MacKay's updates of the prior variances towards the greatest evidence."""
     weights, variance = prior.mean, prior.variance
