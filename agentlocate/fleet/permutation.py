@@ -24,7 +24,7 @@ def rise_p_values(differences: csr_array, single: csr_array, after: int) -> NDAr
     variance = differences.power(2).sum(axis=0) / 4 + spread * (side @ side) / max(singles - 1, 1)
     scale = np.sqrt(variance + VARIANCE_FLOOR)
 
-    def scores(signs: NDArray[np.float64], sides: NDArray[np.float64]) -> NDArray[np.float64]:
+    def scores(signs: NDArray[np.float64], sides: NDArray[np.floating]) -> NDArray[np.float64]:
         return np.asarray((signs @ differences / 2 + sides @ single) / scale)
 
     random = np.random.default_rng(0)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from agentlocate.fleet.attributed import Attributed
 from agentlocate.fleet.summary import summarise
+from agentlocate.report.accuracy import accuracy
 from agentlocate.report.assets import STATIC, TEMPLATES, TRACE_ASSETS, render_page
 from agentlocate.report.view import row, trace_view
 
@@ -14,6 +15,7 @@ def html_report(results: Sequence[Attributed]) -> str:
         TEMPLATES / "report.html",
         [*TRACE_ASSETS, STATIC / "overview.css", STATIC / "list.js", STATIC / "report.js"],
         summary=summarise(results),
+        accuracy=accuracy(results),
         rows=[row(result) for result in results],
         traces=map(trace_view, results),
     )

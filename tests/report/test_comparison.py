@@ -32,13 +32,16 @@ def alarms(trials, after, tasks_before, tasks_after, runs=1):
 
 @pytest.mark.parametrize(("before", "after", "runs"), [(50, 50, 1), (60, 10, 1), (15, 15, 4)])
 def test_false_alarms_stay_near_alpha(before, after, runs):
-    found = alarms(200, USUAL, before, after, runs)
-    assert np.mean([bool(agents) for agents in found]) <= 0.08  # 5%, and two standard errors
+    rate = np.mean([bool(agents) for agents in alarms(200, USUAL, before, after, runs)])
+    print(f"false alarms with {before} and {after} tasks of {runs} runs: {rate:.1%}")
+    assert rate <= 0.08  # 5%, and two standard errors
 
 
-def test_a_rise_from_20_to_45_percent_is_found_with_50_tasks_a_side():
-    found = alarms(100, WORSE, 50, 50)
-    assert np.mean([agents == ["a"] for agents in found]) >= 0.85
+@pytest.mark.parametrize(("tasks", "least"), [(20, 0.4), (50, 0.85)])
+def test_a_rise_from_20_to_45_percent_is_found(tasks, least):
+    power = np.mean([agents == ["a"] for agents in alarms(100, WORSE, tasks, tasks)])
+    print(f"power with {tasks} tasks a side: {power:.0%}")
+    assert power >= least
 
 
 def test_tasks_on_both_sides_are_compared_in_pairs():

@@ -72,7 +72,7 @@ byId("blind").onchange = draw;
 onEnter(byId("reason"), () => byId("blame").click());
 
 // After a click with the mouse on a suspect or a link, Enter should blame, not click again.
-byId("trace").onclick = (event) => event.detail && event.target.closest("button, summary")?.blur();
+document.addEventListener("click", (event) => event.detail && event.target.closest("button, summary, #blind")?.blur());
 
 const once = (action) => (event) => event.repeat || action(); // a held key must not label the whole queue
 const press = (id) => once(() => byId(id).click());
