@@ -6,14 +6,15 @@ Each rule is one module with a `find(flow)` function. All of them take time in p
 from collections import defaultdict
 
 from agentlocate.evidence import (
+    choices,
     denials,
     endings,
     errors,
     guesses,
     instructions,
-    limits,
     loops,
     sums,
+    units,
     unsupported,
 )
 from agentlocate.evidence.flow import Flow
@@ -22,7 +23,7 @@ from agentlocate.model import Trace
 
 __all__ = ["Flow", "Sign", "findings", "links", "signs"]
 
-_RULES = (unsupported, denials, sums, limits, errors, loops, instructions, guesses, endings)
+_RULES = (unsupported, denials, units, sums, choices, errors, loops, instructions, guesses, endings)
 # Each further sign of one kind counts this much less: the first fault usually causes the later ones.
 _REPEAT = 0.5
 _FAINT = 0.04
@@ -40,8 +41,8 @@ def findings(trace: Trace) -> list[Sign]:
 
 def signs(flow: Flow) -> list[Sign]:
     """`findings`, for a flow that is already built. A step has at most one sign of each kind."""
-    found = sorted((sign for rule in _RULES for sign in rule.find(flow)), key=lambda sign: -sign.weight)
-    strongest = {(sign.step, sign.kind): sign for sign in reversed(found)}
+    found = [sign for rule in _RULES for sign in rule.find(flow) if sign.weight >= _FAINT]
+    strongest = {(sign.step, sign.kind): sign for sign in sorted(found, key=lambda sign: sign.weight)}
     earlier: defaultdict[str, float] = defaultdict(float)
     weighed = []
     for _, sign in sorted(strongest.items()):

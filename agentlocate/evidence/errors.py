@@ -102,14 +102,15 @@ def _tool(flow: Flow, result: int) -> str:
 
 
 def _carries_on(flow: Flow, result: int, tool: str) -> int | None:
-    """The next agent's step, if it neither mentions the failure nor tries again."""
-    position = bisect_right(flow.turns, result)
-    if position == len(flow.turns):
+    """The next agent's step that is no question, if it neither mentions the failure nor tries again."""
+    following = flow.turns[(position := bisect_right(flow.turns, result)) : position + 3]
+    reader = next((turn for turn in following if not flow.steps[turn].text.endswith("?")), None)
+    if reader is None:
         return None
-    step = flow.steps[flow.turns[position]]
+    step = flow.steps[reader]
     if any(call.name == tool for call in step.tool_calls) or "```" in step.content:
         return None
     investigates = (
         step.tool_calls and not acts(step) and not acts(flow.steps[flow.callers.get(result, result)])
     )
-    return None if investigates or _NOTICED.search(step.content[:1000].lower()) else flow.turns[position]
+    return None if investigates or _NOTICED.search(step.content[:1000].lower()) else reader

@@ -120,7 +120,7 @@ class Flow:
 
 
 def telling(passage: Passage, value: Value) -> bool:
-    """Whether two mentions of a value are likely to be connected: not so for "2", or a sentence's first word."""
+    """Whether two mentions of a value are likely to be connected, unlike a "2" or a "The"."""
     if value.kind == "number":
         return value.amount > 10 or not value.amount.is_integer()
     if value.kind == "name":

@@ -1,8 +1,9 @@
-"""Requirements of the user's that no agent takes up."""
+"""Requirements of the user's that the agents drop or defy."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, product
 from typing import NamedTuple
 
 from agentlocate.evidence.flow import Flow, Passage
@@ -18,6 +19,9 @@ _REQUIREMENT = re.compile(
     r"|leave out|skip|ignor\w+)\b",
     re.IGNORECASE,
 )
+_BAN = re.compile(r"\b(?:(?:do|must|may|should) not|don't|never(?! \w+ed\b))\b", re.IGNORECASE)
+_NEGATION = re.compile(r"\b(?:no|not|never|without|false)\b|n't|exclud|skip|keep")
+_QUALIFIED = re.compile(r"\b(?:an?|some) ([a-z-]{3,30}) ([a-z]{3,30})")
 _MAX_CLAUSES = 40
 
 
@@ -50,12 +54,59 @@ def clauses(flow: Flow) -> Iterator[Clause]:
 
 
 def find(flow: Flow) -> Iterator[Sign]:
-    """Blames the step that passes on, or carries out, the rest of the request without the requirement."""
+    """Stated requirements, bans, and single words such as the "vegan" of "a vegan restaurant"."""
     quoting = flow.briefings | flow.observations
     turns = [flow.passages[step] for step in flow.turns if step not in quoting]
+    parts = list(islice(clauses(flow), 5 * _MAX_CLAUSES))
+    yield from _requirements(flow, turns, [clause for clause in parts if clause.binding][:_MAX_CLAUSES])
+    yield from _bans(flow, turns, [clause for clause in parts if _BAN.search(clause.text)][:_MAX_CLAUSES])
+    yield from _qualifiers(flow, turns, [clause for clause in parts if clause.passage is flow.task])
+
+
+def _bans(flow: Flow, turns: list[Passage], bans: list[Clause]) -> Iterator[Sign]:
+    actions = [turn for turn in turns if acts(flow.steps[turn.step]) and not _NEGATION.search(turn.text)]
+    for ban, action in product(bans, actions):
+        if action.step > ban.passage.step and 2 * len(action.stems & ban.own) >= len(ban.own):
+            yield Sign(
+                action.step,
+                "broken-limit",
+                0.8,
+                f"It seems to do what {ban.passage.place} rules out: {quote(ban.text)}.",
+                ban.passage.cited,
+                f"Check each action against {quote(ban.text)} before taking it.",
+            )
+
+
+def _qualifiers(flow: Flow, turns: list[Passage], parts: list[Clause]) -> Iterator[Sign]:
+    used = set().union(*(turn.stems for turn in turns), *(flow.passages[step].stems for step in flow.callers))
+    for clause in parts:
+        for match in _QUALIFIED.finditer(clause.text):
+            qualifier, rest = stems(match[1]), stems(clause.text[match.end(1) :])
+            if not qualifier or qualifier & used or len(rest) < 2 or not stems(match[2]):
+                continue
+            if turn := next((turn for turn in turns[:-1] if rest <= turn.stems), None):
+                yield _dropped(turn.step, 0.4, match[1], clause.passage)
+
+
+def _dropped(step: int, weight: float, wording: str, request: Passage, *evidence: int) -> Sign:
+    return Sign(
+        step,
+        "dropped-instruction",
+        weight,
+        f"It takes up the request but leaves out {quote(wording)} from {request.place}, "
+        "and no later step brings that back.",
+        (*request.cited, *evidence),
+        f"Pass on {quote(wording)} with the rest of the request, and check the result against it.",
+    )
+
+
+def _requirements(flow: Flow, turns: list[Passage], binding: list[Clause]) -> Iterator[Sign]:
+    """Blames the step that passes on, or carries out, the rest of the request without the requirement."""
     # Without tool calls there is no telling a requirement that was dropped from one that was met in silence.
     certainty = 1.0 if any(step.tool_calls for step in flow.steps) else 0.3
-    for clause in islice(filter(lambda clause: clause.binding, clauses(flow)), _MAX_CLAUSES):
+    # Many requirements in one message are a prompt's boilerplate, most of which never comes up.
+    crowd = Counter(clause.passage.step for clause in binding)
+    for clause in binding:
         later = [turn for turn in turns if turn.step > clause.passage.step]
         mentions = [turn.step for turn in later if 2 * len(turn.stems & clause.own) >= len(clause.own)]
         if any(flow.steps[step].tool_calls for step in mentions):
@@ -64,15 +115,9 @@ def find(flow: Flow) -> Iterator[Sign]:
         later = [turn for turn in later[:-1] if turn.step > max(mentions, default=-1)]
         step = _first_action(flow, later, clause) if mentions else _restatement(flow, later, clause)
         if step is not None:
-            yield Sign(
-                step,
-                "dropped-instruction",
-                certainty * (0.8 if clause.passage is flow.task else 0.25),
-                f"It takes up the request but leaves out {quote(clause.text)} from {clause.passage.place}, "
-                "and no later step brings that back.",
-                (*clause.passage.cited, *mentions[-1:]),
-                f"Pass on {quote(clause.text)} with the rest of the request, and check the result against it.",
-            )
+            weight = certainty * (0.8 if clause.passage is flow.task else 0.25)
+            weight *= min(1.0, 3 / crowd[clause.passage.step])
+            yield _dropped(step, weight, clause.text, clause.passage, *mentions[-1:])
 
 
 def _first_action(flow: Flow, turns: list[Passage], clause: Clause) -> int | None:

@@ -28,7 +28,7 @@ def find(flow: Flow) -> Iterator[Sign]:
             steps[1],
             "loop",
             min(1.0, 2 * share) * (2.0 if answers else 1.0 if 4 * len(steps) > steps[-1] - steps[0] else 0.1),
-            f"It repeats step {steps[0]}, and the run does the same {len(steps)} times without getting further.",
+            f"It repeats step {steps[0]}, and {len(steps)} such tries get no further.",
             (steps[0], *steps[2:6]),
             "Change approach, or stop and report, once an action has given the same result twice.",
         )

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from math import prod
+from typing import NamedTuple
 
 from agentlocate.evidence.arithmetic import tolerance
 from agentlocate.evidence.flow import Flow, Passage
@@ -15,26 +16,41 @@ _OPERATOR_BEFORE = re.compile(r"[-+*/×÷−^(%)]\s*[$€£]?$|\b(?:x|of|times|s
 _OPERATOR_AFTER = re.compile(r" ?(?:[-+*/×÷−^%(]|x |\\|k\b|[mb]illion)")
 
 
+class WorkedSum(NamedTuple):
+    """A calculation that is written out from `start`, with the result that it states and the true one."""
+
+    start: int
+    stated: Value
+    result: float
+    right: bool
+
+
 def find(flow: Flow) -> Iterator[Sign]:
     """Checks chains such as `3 x 120 + 45 = 405`, and leaves anything more involved alone."""
     for step in flow.turns:
-        passage = flow.passages[step]
-        if " = " not in passage.text or step in flow.observations:
+        if step in flow.observations:
             continue
-        for chain, operators in _calculations(passage):
-            *terms, stated = chain
-            result = abs(_evaluate([term.amount for term in terms], operators))
-            slack = max(2 * tolerance(passage.spelling(stated)) - 0.03, result * 0.001)
-            if all(abs(result * unit - stated.amount) > slack for unit in (1, 100)):
-                last = flow.last[stated.key]
+        passage = flow.passages[step]
+        for start, stated, result, right in worked_sums(passage):
+            if not right:
+                last, written = flow.last[stated.key], quote(passage.text[start : stated.end])
                 yield Sign(
                     step,
                     "miscalculation",
                     3.0,
-                    f"It writes {quote(passage.text[chain[0].start : stated.end])}, but that makes {result:.10g}.",
+                    f"It writes {written}, but that makes {result:.10g}.",
                     (last,) if last > step else (),
                     "Do arithmetic with a tool.",
                 )
+
+
+def worked_sums(passage: Passage) -> Iterator[WorkedSum]:
+    """A result may be rounded, or given as a percentage."""
+    for (*terms, stated), operators in _calculations(passage) if " = " in passage.text else ():
+        result = abs(_evaluate([term.amount for term in terms], operators))
+        slack = max(1.9 * tolerance(passage.spelling(stated)), result * 0.001)
+        right = any(abs(result * unit - stated.amount) <= slack for unit in (1, 100))
+        yield WorkedSum(terms[0].start, stated, result, right)
 
 
 def _calculations(passage: Passage) -> Iterator[tuple[list[Value], list[str]]]:

@@ -4,9 +4,11 @@ import re
 from collections.abc import Iterator
 
 from agentlocate.evidence.arithmetic import follows, follows_in_two_steps, tolerance
+from agentlocate.evidence.errors import failure
 from agentlocate.evidence.flow import TASK, Flow, Passage, telling
 from agentlocate.evidence.known import INDEXED, Known, Rival
 from agentlocate.evidence.sign import Sign, quote
+from agentlocate.evidence.sums import worked_sums
 from agentlocate.evidence.tools import acts
 from agentlocate.evidence.values import Value
 from agentlocate.evidence.words import stems
@@ -33,6 +35,8 @@ def find(flow: Flow) -> Iterator[Sign]:
 def _candidates(flow: Flow, known: Known, passage: Passage) -> list[Value]:
     """New values before old ones in a new role, and of those first the ones that later steps take up."""
     firsts = {value.key: value for value in reversed(passage.values[: 5 * INDEXED])}
+    for worked in worked_sums(passage):  # which have a rule of their own
+        firsts.pop(worked.stated.key, None)
     chosen = [value for value in firsts.values() if _is_candidate(flow, known, passage, value)]
     chosen.sort(key=lambda v: (flow.origin(v) < passage.step, flow.last[v.key] == passage.step, v.start))
     return chosen[:_EXAMINED]
@@ -56,15 +60,15 @@ def _is_candidate(flow: Flow, known: Known, passage: Passage, value: Value) -> b
 
 def _examine(flow: Flow, known: Known, passage: Passage, value: Value) -> Sign | None:
     spelling, step = passage.spelling(value), passage.step
-    new = flow.origin(value) == step and telling(passage, value)
+    new = flow.origin(value) == step
     rival = known.rival(passage, value)
-    if not new and not (rival and rival.likeness >= 0.5 and _could_be_misread(flow, passage, value, rival)):
+    if not new and not (rival and _could_be_misread(flow, passage, value, rival)):
         return None
     last = flow.last[value.key] if new else step
     weight = (_doubt(flow, known, passage, value) if new else 0.35) * _reach(flow, passage, value, last)
     carried = (last,) if last > step else ()
     onward = f", and it is carried on to step {last}" if carried else ""
-    alone = _weight_alone(value) if new else 0.0
+    alone = _weight_alone(flow, passage, value) if new else 0.0
     if rival and rival.likeness > max(alone, 0.5):
         right, place = quote(rival.passage.spelling(rival.value)), rival.passage.place
         return Sign(
@@ -94,11 +98,20 @@ def _could_be_misread(flow: Flow, passage: Passage, value: Value, rival: Rival) 
     )
 
 
-def _weight_alone(value: Value) -> float:
-    """Agents rightly bring in names, file names and addresses of their own; seldom figures and codes."""
+def _weight_alone(flow: Flow, passage: Passage, value: Value) -> float:
+    """Agents rightly bring in names, files and small numbers of their own; seldom figures and codes."""
     if value.kind == "identifier":
         return 0.4 if sum(map(str.isdigit, str(value.key)[-8:])) > 1 else 0.1
-    return 0.12 if value.kind == "name" else 0.4
+    if value.kind == "name" or not telling(passage, value):
+        return 0.3 if _is_acted_on(flow, passage, value) else 0.12 if value.kind == "name" else 0.0
+    # A figure that turns up right after a tool failed to deliver it was very likely made up.
+    before = flow.steps[passage.step - 1]
+    return 1.2 if passage.step and before.kind == "tool" and failure(before) else 0.4
+
+
+def _is_acted_on(flow: Flow, passage: Passage, value: Value) -> bool:
+    step = flow.steps[passage.step]
+    return value.start >= len(step.content) and acts(step)
 
 
 def _weight_against(flow: Flow, rival: Rival, last: int) -> float:
@@ -110,9 +123,8 @@ def _weight_against(flow: Flow, rival: Rival, last: int) -> float:
 
 def _reach(flow: Flow, passage: Passage, value: Value, last: int) -> float:
     """Whether the value can have mattered: it is used again, acted on, or part of the answer."""
-    step = flow.steps[passage.step]
-    acted_on = acts(step) and value.start >= len(step.content)
-    reach = 1.0 if last > passage.step or acted_on else 0.7 if passage.step == flow.turns[-1] else 0.4
+    used = last > passage.step or _is_acted_on(flow, passage, value)
+    reach = 1.0 if used else 0.7 if passage.step == flow.turns[-1] else 0.4
     # The constants of a program are its author's to choose.
     return reach * (0.3 if _CODE.search(passage.text, max(0, value.start - 2000), value.start) else 1.0)
 
@@ -134,6 +146,6 @@ def _doubt(flow: Flow, known: Known, passage: Passage, value: Value) -> float:
     operands = list(dict.fromkeys([*known.given, *known.numbers, *beside[-8:]]))
     if follows(value.amount, tolerance(passage.spelling(value)), operands):
         return (
-            0.15 if value.amount < 100 and value.amount.is_integer() else 0.03
+            0.25 if value.amount < 100 and value.amount.is_integer() else 0.03
         )  # small ones do so by chance
     return 0.5 if follows_in_two_steps(value.amount, operands) else 1.0

@@ -72,7 +72,7 @@ def values(text: str) -> Iterator[Value]:
 
 
 def anchors(text: str, value: Value) -> set[str]:
-    """The stems beside a value, which say what it is a value of: "night" for both `3 nights` and `nights=3`."""
+    """The stems beside a value, which say what it is: "night" for both `3 nights` and `nights=3`."""
     before = _BREAK.split(text[max(0, value.start - 32) : value.start])[-1]
     after = _BREAK.split(text[value.end : value.end + 24], maxsplit=1)[0]
     near = {stem(word) for word in words(before)[-2:] + words(after)[:2]}
@@ -100,7 +100,7 @@ def _token(spelling: str, start: int, end: int) -> Value | None:
     digits = _DIGITS.findall(spelling)
     if digits or _FILE_OR_ADDRESS.search(spelling):
         parts = [part.lower() for part in spelling.split("/")[1:]]
-        also = (*map(float, digits), *(_SEPARATOR.sub("", part) for part in parts))
+        also: tuple[Key, ...] = (*map(float, digits), *(_SEPARATOR.sub("", part) for part in parts))
         return Value("identifier", _SEPARATOR.sub("", spelling.lower()), start, end, also=also)
     if len(spelling) > 2 and spelling.isalpha() and spelling[0].isupper():
         return Value("name", spelling.lower(), start, end)

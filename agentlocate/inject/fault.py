@@ -29,7 +29,7 @@ def in_random_order(sites: Sequence[T], rng: Random) -> list[T]:
 
 
 def without(text: str, unwanted: Callable[[str], bool]) -> str:
-    """Removes unwanted clauses from prose. A sentence cannot stand without its first clause, and goes with it."""
+    """Removes unwanted clauses from prose. A sentence goes whole if its first clause does."""
     kept = []
     parts = _SENTENCE.split(text)
     for sentence, gap in zip(parts[::2], [*parts[1::2], ""], strict=True):

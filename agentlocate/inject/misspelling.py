@@ -10,7 +10,7 @@ _DAY = re.compile(r"(\d+)(st|nd|rd|th)?")
 
 
 def shift(value: Value, spelling: str, rng: Random) -> float | None:
-    """How far to move a value: in its own unit, in days or hours, or in an identifier's last run of digits."""
+    """How far to move a value: in its own unit, in days or hours, or in an identifier's last digits."""
     if value.kind == "date":
         day = int(str(value.key)[3:])
         return rng.choice([step for step in (-7, -2, -1, 1, 2, 7) if 1 <= day + step <= 28])
@@ -27,6 +27,8 @@ def shift(value: Value, spelling: str, rng: Random) -> float | None:
     whole, _, fraction = digits.partition(".")
     if len(whole) > 1:
         return int(_slip(whole[:3], rng) + whole[3:]) - int(whole)
+    if not fraction:
+        return None
     return round(float(f"{whole}.{_slip(fraction[:2], rng)}{fraction[2:]}") - value.amount, 9)
 
 

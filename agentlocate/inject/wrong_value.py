@@ -24,6 +24,7 @@ _FORMULAS: tuple[Callable[[float, float], float], ...] = (
     lambda a, b: a * (1 + b / 100),
 )
 _OPERANDS = 24
+_MENTIONS_READ = 500_000  # over all attempts, so that a huge run gets fewer
 
 
 def wrong_values(flow: Flow, rng: Random) -> Iterator[Fault]:
@@ -91,7 +92,8 @@ def _faults(flow: Flow, rng: Random, *, in_call: bool) -> Iterator[Fault]:
         firsts = {value.key: value for value in reversed(passage.values) if value.kind != "name"}
         said = {value.key for value in values(flow.steps[step].content)}
         sites += [(passage, value) for key, value in firsts.items() if (key not in said) == in_call]
-    for passage, value in in_random_order(sites, rng):
+    mentions = 1 + sum(len(passage.values) for passage in flow.passages)
+    for passage, value in in_random_order(sites, rng)[: max(10, _MENTIONS_READ // mentions)]:
         by = _lookalike(flow, value, rng) or shift(value, passage.spelling(value), rng)
         if not by:
             continue
@@ -165,7 +167,7 @@ def _carry(flow: Flow, start: int, slip: _Slip) -> bool:
 
 
 def _misleads(flow: Flow, slip: _Slip) -> bool:
-    """Whether the answer is wrong in what matters. Where tools did the work, only a sum, date or time does."""
+    """Whether the answer is wrong in what matters. Where tools did the work: a sum, date or time."""
     answer = flow.passages[flow.turns[-1]]
     wrong = [value for value in answer.values if slip.affects(answer.text, value)]
     if not any(map(acts, flow.steps)):

@@ -10,6 +10,8 @@ from agentlocate.model import Finding, Trace, Usage, Verdict
 
 _EXPLAINED = 5
 _USUAL_TURNS = 10
+# Spread over all steps alike: rules cannot tell whether code is right or a fact is true.
+_DOUBT = 0.15
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,13 +37,13 @@ class HeuristicJudge:
         for sign in signs(flow):
             odds[sign.step] += sign.weight
             by_step.setdefault(sign.step, []).append(sign)
-        total = sum(odds)
+        total, spread = sum(odds), _DOUBT / len(odds)
         top, *others = sorted(range(len(odds)), key=lambda step: -odds[step])[:_EXPLAINED]
         explained = [top, *(step for step in others if step in by_step)]
         return Verdict(
             trace=trace.id,
             judge=self.name,
-            scores={step: share / total for step, share in enumerate(odds)},
+            scores={step: (1 - _DOUBT) * share / total + spread for step, share in enumerate(odds)},
             findings=tuple(_explain(step, by_step.get(step, [])) for step in explained),
             model="heuristic",
             fingerprint=self.fingerprint,
@@ -60,15 +62,15 @@ def _prior(flow: Flow) -> list[float]:
     for index in flow.turns:
         step, passage = flow.steps[index], flow.passages[index]
         if step.tool_calls:
-            weight = 1.5 if acts(step) else 0.6
+            weight = 1.2 if acts(step) else 0.6
         elif index in flow.briefings:
             weight = 0.4
         elif index in flow.observations or index in acting:
-            weight = 1.5
+            weight = 1.8 if len(step.content) > 100 else 0.6
         elif any(flow.origin(value) == index for value in passage.values if value.kind != "name"):
             weight = 0.8
         else:
-            weight = 0.4 if len(step.content) > 30 else 0.1
+            weight = 0.4 if len(step.content) > 30 else 0.25
         weights[index] = weight / (1 + 0.1 * earlier)
         earlier += weight
     scale = max(1.0, sqrt(len(flow.turns) / _USUAL_TURNS)) / sum(weights)
