@@ -8,37 +8,65 @@ from agentlocate.model import Step, ToolCall, Trace
 
 MASK = "[masked]"
 
-_NAMES = "password|passwd|passphrase|secret|token|(?:api|access|secret|private|account|subscription)[_ -]?key"
-_QUOTE = r"""\\{0,3}["']"""
-# Code that fetches a credential, and prose about one, are evidence and stay.
-_NOT_CODE = r"(?![\w.]{1,80}[(\[]|[$<{\[]|(?:self|os|args|config|settings)\.)"
-_ASSIGNED = rf"(?:{_NAMES})(?:{_QUOTE})?[ \t]{{0,8}}[:=][ \t]{{0,8}}"
+_QUOTE = r"""(?:\\{0,3}["'])"""
+_IS = rf"{_QUOTE}?[ \t]{{0,8}}[:=]"
+_NAME = (
+    "(?:password|passwd|passphrase|secret|token|(?:api|access|secret|private|account|subscription)[_ -]?key)"
+)
+_ASSIGNS = [word + _IS for word in ("pass(?:word|wd|phrase)", "secret", "token", "key")]
+_BARE = r"""[^\s"'\\,;&]"""
+# Code that fetches a credential, and a placeholder for one, are evidence and stay.
+_NO_PLACEHOLDER = r"(?![$<{\[]|your[_ -]|placeholder)"
+_NO_CODE = _NO_PLACEHOLDER + r"(?![\w.]{1,80}[(\[]|(?:self|os|args|config|settings)\.)"
 
-# A pattern runs only on text that holds one of its literals, which is many times quicker than scanning.
-# Group 1 is the context that stays.
+
+class _Rule:
+    """Group 1 of `pattern` is context that stays.
+
+    The pattern runs only where one of its `signs` is in the lower-cased text. A sign starts with a literal,
+    which is many times quicker to search for.
+    """
+
+    def __init__(self, signs: Sequence[str], pattern: str) -> None:
+        self.signs = [re.compile(sign) for sign in signs]
+        self.pattern = pattern
+
+
 _RULES = [
-    (literals.split("|"), re.compile(pattern))
-    for literals, pattern in [
-        ("private key", r"(?s)()-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,9}-----(?:.{0,8000}?-----END [A-Z ]{0,40}-----|[\w+/=\s\\]*)"),
-        ("sk-|xai-", r"()(?:(?<![\w-])|(?<=\\n))(?:sk|xai)-(?=[\w-]{0,80}[A-Z0-9])[\w-]{16,}"),
-        ("k_live_|k_test_|whsec_", r"()(?:[sr]k_(?:live|test)|whsec)_\w{12,}"),
-        ("ghp_|gho_|ghu_|ghs_|ghr_|github_pat_|glpat-", r"()(?:gh[pousr]_|github_pat_|glpat-)[\w-]{20,}"),
-        ("hf_|gsk_|npm_|pypi-|pplx-|r8_", r"()\b(?:hf_|gsk_|npm_|pypi-|pplx-|r8_)[A-Za-z0-9]{30}[\w-]*"),
-        ("akia|asia", r"()(?:AKIA|ASIA)[A-Z0-9]{16}\b"),
-        ("aiza|ya29.", r"()(?:AIza|ya29\.)[\w-]{30,}"),
-        ("xox|xapp-", r"()(?:xox[abeprs]|xapp)-[\w-]{10,}"),
-        ("hooks.slack.com", r"(hooks\.slack\.com/services/)[\w/]{20,}"),
-        ("eyj", r"()(?<![\w-])eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*"),
-        ("bearer ", r"(?i)(bearer +)(?=[a-z._-]{0,80}[0-9]|[\w.-]{24})[\w.~+/=-]{12,}"),
-        ("authorization", rf"(?i)(authorization(?:{_QUOTE})?[ :=]{{1,4}}(?:{_QUOTE})?(?:basic|token|bearer) +)[\w.~+/=-]{{6,}}"),
-        ("@", r"(://[^\s/:@\"']{0,100}:)[^\s/\"']{1,200}(?=@)"),
-        ("sig=|signature=", r"(?i)([?&-](?:sig|signature)=)[\w%+/=-]{16,}"),
-        ("pass|secret|token|key", rf"(?i)({_ASSIGNED}{_QUOTE})(?![$<{{\[])[^\s\"'\\]{{8,}}"),
-        ("pass|secret|token|key", rf"(?i)({_ASSIGNED}){_NOT_CODE}(?=[^\s\"'\\,;&]{{0,80}}[0-9]|[\w/+]{{24}})[^\s\"'\\,;&]{{8,}}"),
-        ("passw", rf"(?i)(passw(?:or)?d(?:{_QUOTE})? ?[:=] ?{_QUOTE})(?![$<{{\[])[^\n\"'\\]{{3,200}}(?={_QUOTE})"),
-        ("passw", rf"(?i)(passw(?:or)?d(?:=|(?:: | is )(?=[a-z]{{0,40}}[0-9@#$%])))(?!\d+ ){_NOT_CODE}[^\s\"'\\,;&)]{{4,}}"),
-    ]
-]  # fmt: skip
+    _Rule(
+        ["-----begin"],
+        r"(?s)()-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,9}-----"
+        r"(?:.{0,8000}?-----END [A-Z ]{0,40}-----|[\w+/=\s\\]*)",
+    ),
+    _Rule(
+        [r"-(?:(?<=sk-)|(?<=xai-))"], r"()(?:(?<![\w-])|(?<=\\n))(?:sk|xai)-(?=[\w-]{0,80}[A-Z0-9])[\w-]{16,}"
+    ),
+    _Rule(["k_(?:live|test)_", "whsec_"], r"()(?:[sr]k_(?:live|test)|whsec)_\w{12,}"),
+    _Rule(["g(?:h[pousr]_|ithub_pat_|lpat-)"], r"()(?:gh[pousr]_|github_pat_|glpat-)[\w-]{20,}"),
+    _Rule(["_[a-z0-9]{30}", "-[a-z0-9]{30}"], r"()\b(?:hf_|gsk_|npm_|pypi-|pplx-|r8_)[A-Za-z0-9]{30}[\w-]*"),
+    _Rule(["ia[a-z0-9]{16}"], r"()(?:AKIA|ASIA)[A-Z0-9]{16}\b"),
+    _Rule([r"za[\w-]{30}", r"ya29\."], r"()(?:AIza|ya29\.)[\w-]{30,}"),
+    _Rule(["x(?:ox.|app)-"], r"()(?:xox[abeprs]|xapp)-[\w-]{10,}"),
+    _Rule([r"\.slack\."], r"(hooks\.slack\.com/services/)[\w/]{20,}"),
+    _Rule(["yj"], r"()(?<![\w-])eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*"),
+    _Rule(["bearer "], r"(?i)(bearer +)(?=[a-z._-]{0,80}[0-9]|[\w.-]{24})[\w.~+/=-]{12,}"),
+    _Rule(["zation" + _IS], rf"(?i)(authorization{_IS} ?{_QUOTE}?(?:basic|token|bearer) +)[\w.~+/=-]{{6,}}"),
+    _Rule([r"://[^\s/]{1,300}@"], r"""(://[^\s/:@"']{0,100}:)[^\s/"']{1,200}(?=@)"""),
+    _Rule(["=(?:(?<=sig=)|(?<=signature=))"], r"(?i)([?&-](?:sig|signature)=)[\w%+/=-]{16,}"),
+    # A named value: quoted and long, or bare and unlike a word.
+    _Rule(
+        _ASSIGNS,
+        rf"(?i)({_NAME}{_IS}[ \t]{{0,8}}{_QUOTE}?){_NO_CODE}"
+        rf"""(?:(?<=["'])[^\s"'\\]{{8,}}|(?={_BARE}{{0,80}}[0-9]|[\w/+]{{24}}){_BARE}{{8,}})""",
+    ),
+    # Passwords can be short, and can be words.
+    _Rule(
+        ["passw"], rf"""(?i)(passw(?:or)?d{_IS} ?{_QUOTE}){_NO_PLACEHOLDER}[^\n"'\\]{{3,200}}(?={_QUOTE})"""
+    ),
+    _Rule(
+        ["passw"], rf"(?i)(passw(?:or)?d(?:=|(?:: | is )(?=[a-z]{{0,40}}[0-9@#$%]))){_NO_CODE}{_BARE}{{4,}}"
+    ),
+]
 _SECRET_VARIABLE = re.compile("(?:KEY|TOKEN|SECRET|PASSWORD)$")
 
 
@@ -80,7 +108,9 @@ def _mask(text: str, secrets: Sequence[str]) -> str:
     for secret in secrets:
         text = text.replace(secret, MASK)
     lower = text.lower()
-    for literals, pattern in _RULES:
-        if any(map(lower.__contains__, literals)):
-            text = pattern.sub(rf"\1{MASK}", text)
+    for rule in _RULES:
+        for sign in rule.signs:
+            if sign.search(lower):
+                text = re.sub(rule.pattern, rf"\1{MASK}", text)
+                break
     return text

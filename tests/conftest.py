@@ -31,3 +31,14 @@ def data(require):
 def _scratch_folder(tmp_path, monkeypatch):
     """Keeps each test's default store out of the checkout."""
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def server(monkeypatch):
+    """A scripted model server, with back-off shortened to match."""
+    from tests.server import Server
+
+    monkeypatch.setattr("agentlocate.llm.client.FIRST_BACKOFF_S", 0.002)
+    running = Server()
+    yield running
+    running.close()

@@ -18,6 +18,7 @@ from agentlocate.errors import AgentLocateError
 from agentlocate.llm.errors import CallError
 from agentlocate.llm.http import HttpTransport
 from agentlocate.llm.route import Route, resolve
+from agentlocate.llm.types import Endpoint
 from agentlocate.locator import Locator, Runs
 from agentlocate.store import Store
 
@@ -56,7 +57,9 @@ def submit(locator: Locator, runs: Runs) -> Iterator[Submitted]:
             # The address is pinned, since the variable that gave it may be unset when collecting.
             route = file.route
             key_env = route.key_env if route.api_key() else None
-            endpoint = route.endpoint.model_copy(update={"base_url": route.base_url, "api_key_env": key_env})
+            endpoint = Endpoint(
+                name=batch, model=f"openai/{route.model}", base_url=route.base_url, api_key_env=key_env
+            )
             locator.store.add_batch(batch, endpoint, file.keys)
             yield Submitted(batch, route.model, len(file.keys))
 

@@ -93,7 +93,8 @@ def print_plan(plan: "Plan") -> None:
         )
     console().print(table)
     print(
-        f"Dry run: nothing was sent. {counted(plan.traces, 'trace')} to judge, {plan.skipped:,} successful skipped, "
+        f"Dry run: nothing was sent. {counted(plan.traces, 'trace')} to judge, "
+        f"{plan.skipped:,} successful skipped, "
         f"{counted(plan.stored_calls, 'call')} already stored.\n"
         "Tokens and dollars are estimates, without reasoning tokens; later stages are counted in full."
     )

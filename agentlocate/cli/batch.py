@@ -98,5 +98,6 @@ def _report(source: str, imported: "Imported") -> None:
     for failure in imported.failures[:_FAILURES_SHOWN]:
         warn(f"{source}: {failure}")
     warn(
-        f"{source}: {imported.new:,} replies stored, {imported.known:,} already known, {len(imported.failures):,} failed."
+        f"{source}: {imported.new:,} replies stored, {imported.known:,} already known, "
+        f"{len(imported.failures):,} failed."
     )

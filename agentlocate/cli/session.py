@@ -160,18 +160,24 @@ class Session:
             trace.label = given.pop(trace.id, None) or self.store.label(trace) or trace.label
             if trace.label and trace.label.step is not None and trace.label.step >= len(trace.steps):
                 self.fail(
-                    f"{trace.id}: its label names step {trace.label.step}, but its steps are 0 to {len(trace.steps) - 1}."
+                    f"{trace.id}: its label names step {trace.label.step}, "
+                    f"but its steps are 0 to {len(trace.steps) - 1}."
                 )
                 trace.label = None
+        # Picking hard traces first biases nothing once every trace has its label.
+        if all(trace.label for trace in traces):
+            for label in filter(None, (trace.label for trace in traces)):
+                label.sample = None if label.sample == "targeted" else label.sample
         if given:
             warn(
-                f'{path}: {counted(len(given), "label")} for traces not in the input, such as "{next(iter(given))}".'
+                f"{path}: {counted(len(given), 'label')} for traces not in the input, "
+                f'such as "{next(iter(given))}".'
             )
         return traces
 
     def _name_failures(self, case: Case) -> None:
         failures = [f'judge "{v.judge}": {line(v.error, 600)}' for v in case.verdicts if v.error is not None]
-        for failure in failures if case.verdicts else ["no judge has a verdict under this trace's id."]:
+        for failure in failures if case.verdicts else [case.why_unjudged]:
             self._failures[failure] += 1
             if self._failures[failure] <= _REPEATS_SHOWN:
                 warn(f"{case.trace.id}: {failure}")

@@ -2,6 +2,8 @@
 
 import shutil
 import textwrap
+from collections.abc import Sequence
+from itertools import groupby
 
 import typer
 
@@ -21,9 +23,8 @@ def print_attribution(trace: Trace, result: Attribution) -> None:
     basis = ["calibrated" if result.calibrated else "uncalibrated"]
     basis += ["synthetic"] * result.synthetic + ["needs review"] * result.needs_review
     headline = f"{line(top.agent, 60)} at step {top.step}, {top.probability:.0%}"
-    lines = [
-        f"{typer.style(line(result.trace), bold=True)}: {typer.style(headline, fg='red', bold=True)} ({', '.join(basis)})"
-    ]
+    name = typer.style(line(result.trace), bold=True)
+    lines = [f"{name}: {typer.style(headline, fg='red', bold=True)} ({', '.join(basis)})"]
     for title, texts in _rows(trace, result):
         wrapped = [part for text in texts for part in textwrap.wrap(text, max(20, width - _MARGIN))]
         if title.startswith("Step ") and len(wrapped) > _EXCERPT_LINES:
@@ -79,7 +80,7 @@ def _step_set(result: Attribution) -> list[str]:
     if not result.step_set or not result.coverage:
         return []
     span = f"; as one range, {result.step_range[0]} to {result.step_range[1]}" if result.step_range else ""
-    return [f"{_steps(tuple(result.step_set))} ({result.coverage:.0%} coverage){span}"]
+    return [f"{_steps(result.step_set)} ({result.coverage:.0%} coverage){span}"]
 
 
 def _opinions(result: Attribution) -> list[str]:
@@ -104,5 +105,8 @@ def _notes(result: Attribution, answered: list[Verdict]) -> list[str]:
     return notes
 
 
-def _steps(steps: tuple[int, ...]) -> str:
-    return f"step{'s' * (len(steps) > 1)} {', '.join(map(str, steps))}"
+def _steps(steps: Sequence[int]) -> str:
+    """Such as "steps 0-6, 9"."""
+    runs = [[step for _, step in run] for _, run in groupby(enumerate(sorted(steps)), lambda p: p[1] - p[0])]
+    listed = ", ".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
+    return f"step{'s' * (len(steps) > 1)} {listed}"

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Protocol, TypeVar
 
+from agentlocate.errors import StoreError
 from agentlocate.llm.budget import Budget, Purse, reserved
 from agentlocate.llm.client import Client
 from agentlocate.llm.errors import CallError, ContextOverflow, Unreadable
@@ -106,11 +107,19 @@ class Caller:
             except CallError as error:
                 tab.book(Usage(retries=error.retries, cost_usd=0), new=True)
                 raise
-            self._store.add_reply(key, tab.trace, tab.judge, reply)
+            self._keep(key, tab, reply)
             tab.book(reply.usage, new=True)
             if self._purse:
                 self._purse.pay(reply.usage)
         # Noted only once a smaller view has been answered, so that a rerun goes straight to that one.
         while tab.overflowed:
-            self._store.add_reply(tab.overflowed.pop(), tab.trace, tab.judge, OVERFLOW)
+            self._keep(tab.overflowed.pop(), tab, OVERFLOW)
         return reply
+
+    def _keep(self, key: str, tab: Tab, reply: Reply) -> None:
+        try:
+            self._store.add_reply(key, tab.trace, tab.judge, reply)
+        except StoreError as error:
+            for client in self._clients.values():
+                client.stop(str(error))
+            raise

@@ -42,6 +42,8 @@ class Procedure:
     async def run(self, caller: Caller, trace: Trace) -> Result:
         if trace.outcome == "succeeded" and trace.label is None:
             return Result(None)
+        if not trace.has_content:
+            return Result(Case(trace, []))
         seen = blind(trace, show_expected=self.show_expected, secrets=self._keys)
         purse = caller.trace_purse()
         check = None

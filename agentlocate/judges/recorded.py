@@ -27,6 +27,6 @@ def recorded_judges(verdicts: Iterable[Verdict]) -> list[RecordedJudge]:
         judge = judges.setdefault(verdict.judge, RecordedJudge(verdict.judge))
         if judge.verdicts.setdefault(verdict.trace, verdict) != verdict:
             raise InputError(
-                f'judge "{verdict.judge}" has two different verdicts on {verdict.trace}. Rename it in one file.'
+                f'judge "{verdict.judge}" has two verdicts on {verdict.trace}. Rename it in one file.'
             )
     return list(judges.values())

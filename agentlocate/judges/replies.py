@@ -34,8 +34,7 @@ def read_json(reply: Reply, *keys: str) -> dict[str, Any]:
         raise Unreadable("the reply was cut off. Raise max_tokens or the budget, or use a smaller view.")
     if reply.finish == "refusal":
         raise Unreadable(f"the model refused: {reply.text[:200]}")
-    values = list(_values(reply.text.rpartition("</think>")[2]))
-    objects = [{"candidates": value} if isinstance(value, list) else value for value in values]
+    objects = list(_objects(reply.text.rpartition("</think>")[2]))
     for key in keys:
         for value in reversed(objects):
             if key in value:
@@ -94,8 +93,8 @@ def read_number(value: object) -> float | None:
     return number if 0 <= number < math.inf else None
 
 
-def _values(text: str) -> Iterator[Any]:
-    """The outermost JSON objects and lists of objects in a text."""
+def _objects(text: str) -> Iterator[dict[str, Any]]:
+    """The outermost JSON objects in a text; a bare list of candidates counts as one."""
     end = 0
     for match in islice(_START.finditer(text), _MOST_STARTS):
         if match.start() < end:
@@ -105,16 +104,20 @@ def _values(text: str) -> Iterator[Any]:
         except (ValueError, RecursionError):
             end = _closed_at(text, match.start())
             if not end:
-                # Repair would complete a reply that broke off, and so make up a score.
-                return
+                # Repair would complete an answer that broke off, and so make up a score.
+                if "candidates" in match[0] or match[0].startswith("["):
+                    raise Unreadable("the reply breaks off in the middle of its answer") from None
+                continue
             import json_repair
 
             try:
                 value = json_repair.loads(text[match.start() : end])
             except (ValueError, RecursionError):
                 continue
-        if isinstance(value, dict | list):
+        if isinstance(value, dict):
             yield value
+        elif isinstance(value, list) and any(isinstance(item, dict) and "step" in item for item in value):
+            yield {"candidates": value}
 
 
 def _closed_at(text: str, start: int) -> int:

@@ -48,7 +48,7 @@ class Client:
                 await asyncio.sleep(self._backoff(error, retries))
                 retries += 1
             except Fatal as error:
-                raise self._stop(str(error)) from None
+                raise self.stop(str(error)) from None
             except CallError as error:
                 error.args = (self._scrub(str(error)),)
                 raise
@@ -57,6 +57,11 @@ class Client:
                 return reply
             finally:
                 gate.leave()
+
+    def stop(self, message: str) -> Fatal:
+        """Fail every further call with this message, without sending it."""
+        self._stopped = self._stopped or self._scrub(message)
+        return Fatal(self._stopped)
 
     async def close(self) -> None:
         if self._transport:
@@ -117,21 +122,17 @@ class Client:
             self._limits.gate.narrow()
         asked = error.retry_after or 0
         if asked > LONGEST_RETRY_AFTER_S:
-            raise self._stop(
+            raise self.stop(
                 f"{error}. It asks for a pause of {asked:.0f} s: run the same command after that."
             )
         if retries >= self._route.endpoint.retries:
             if self._failures_in_a_row >= OUTAGE_ATTEMPTS:
-                raise self._stop(f"{error}. Run the same command again once the provider is back.")
+                raise self.stop(f"{error}. Run the same command again once the provider is back.")
             spent = CallError(self._scrub(f"{error} (gave up after {retries} retries)"))
             spent.retries = retries
             raise spent
         backoff = min(LONGEST_BACKOFF_S, FIRST_BACKOFF_S * 2.0 ** min(retries, 10))
         return max(asked, backoff * random.uniform(0.5, 1))
-
-    def _stop(self, message: str) -> Fatal:
-        self._stopped = self._stopped or self._scrub(message)
-        return Fatal(self._stopped)
 
     def _scrub(self, message: str) -> str:
         return mask(message.replace(self._key, MASK) if self._key else message)

@@ -47,8 +47,14 @@ class Trace(BaseModel):
     expected: str | None = None
     outcome: Literal["failed", "succeeded"] | None = None
     synthetic: bool = False
+    missing: str | None = None  # what the export left out, and which setting records it
     steps: list[Step] = Field(min_length=1)
     label: Label | None = None
+
+    @property
+    def has_content(self) -> bool:
+        """Whether there is anything to judge, beyond the names of agents and tools."""
+        return any(step.content or any(call.arguments for call in step.tool_calls) for step in self.steps)
 
     @property
     def digest(self) -> str:

@@ -66,6 +66,13 @@ class Case(NamedTuple):
         """What this run paid for them."""
         return self._add([verdict.spent for verdict in self.verdicts])
 
+    @property
+    def why_unjudged(self) -> str:
+        """For a case without any verdict."""
+        if self.trace.has_content:
+            return "no judge has a verdict under this trace's id."
+        return self.trace.missing or "its steps hold no text, so there is nothing to judge."
+
     def _add(self, parts: list[Usage]) -> Usage:
         """The judges of a stage run side by side, and stages one after another."""
         stages: dict[int, list[Usage]] = {}

@@ -54,7 +54,7 @@ def load_pool(config: str | Path, models: Sequence[str] = (), **settings: Any) -
 
 
 def pool_of_models(models: Sequence[str] = (), **settings: Any) -> Pool:
-    """A balanced pool: each model surveys the trace from another perspective. Without any, the built-in judge."""
+    """A balanced pool: each model surveys from another perspective. No model: the built-in judge."""
     seen: Counter[str] = Counter()
     tables = []
     for model, perspective in zip(models or [BUILTIN], cycle(_PERSPECTIVES)):

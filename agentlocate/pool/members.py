@@ -37,5 +37,6 @@ class Pool:
                 raise InputError(f'judge "{member.judge.name}": ask_below needs a judge in an earlier stage.')
             if isinstance(member.judge, LLMJudge) and member.judge.settings.needs_shortlist:
                 raise InputError(
-                    f'judge "{member.judge.name}": a verifier needs a judge in an earlier stage, or shortlist = "all".'
+                    f'judge "{member.judge.name}": a verifier needs a judge in an earlier stage, '
+                    'or shortlist = "all".'
                 )

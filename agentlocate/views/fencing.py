@@ -7,7 +7,7 @@ from agentlocate.model import Step
 _TAG = re.compile(
     r"[<＜](?=[\s/\u200b-\u200f\u2060]{0,20}(?:step|trace|task|expected|notes)\b)", re.IGNORECASE
 )
-_NOT_IN_A_NAME = re.compile(r"[<>\s]+")
+_NOT_IN_A_NAME = re.compile(r"[<＜>\s]+")
 
 
 def defuse(text: str) -> str:

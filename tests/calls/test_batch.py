@@ -1,0 +1,85 @@
+import json
+import random
+from pathlib import Path
+
+import pytest
+
+from agentlocate import Locator, Member
+from agentlocate.batch import collect, export_requests, import_results, submit
+from tests.runs import command, trace, traces, write
+from tests.server import blame_by_hash, candidates, error
+
+PRICE = {"input": 4, "output": 4}
+
+
+def staged(server, **options):
+    verifier = server.judge("v", model="openai/a", mode="verify", price=PRICE)
+    return Locator([server.judge(price=PRICE), Member(verifier, stage=1)], **options)
+
+
+def test_rounds_of_files_give_the_live_answers_at_batch_prices(server):
+    locator, rounds = staged(server), []
+    while files := export_requests(locator, traces(6), "requests.jsonl"):
+        rounds.append(len(files[0].keys))
+        rows = server.answer_batch(files[0].path.read_text())
+        random.Random(0).shuffle(rows)
+        assert import_results(locator.store, rows).new == 6
+        assert import_results(locator.store, rows).known == 6
+    assert rounds == [6, 6] and not Path("requests.jsonl").read_text()
+    batched = list(locator.attribute(traces(6)))
+    assert not server.calls
+    live = list(staged(server, store="live").attribute(traces(6)))
+    assert [r.ranking for r in batched] == [r.ranking for r in live]
+    assert batched[0].usage.cost_usd == pytest.approx(live[0].usage.cost_usd / 2)
+
+
+def test_failed_unreadable_and_missing_rows_are_exported_again(server):
+    locator = Locator([server.judge()])
+    answers = {"Task 0": error(500), "Task 1": "no idea"}
+    server.script = lambda call: (
+        answers[key] if (key := call.user.split("\n")[2]) in answers else blame_by_hash(call)
+    )
+    (file,) = export_requests(locator, traces(5), "requests.jsonl")
+    rows = server.answer_batch(file.path.read_text())[:-1]
+    imported = import_results(locator.store, [*rows, "{", '{"custom_id": "x", "response": {}}', ""])
+    assert (imported.new, len(imported.failures)) == (3, 3)
+    (again,) = export_requests(locator, traces(5), "requests.jsonl")
+    assert again.keys == [file.keys[0], file.keys[1], file.keys[4]]
+
+
+def test_an_overflow_is_asked_again_on_a_smaller_view(server):
+    long = trace()
+    long.steps[1].content = " ".join(f"Fact {i} holds." for i in range(900))
+    server.script = lambda call: error(400, "context length") if len(call.user) > 9000 else candidates((1, 1))
+    locator = Locator([server.judge()])
+    while files := export_requests(locator, long, "requests.jsonl"):
+        import_results(locator.store, server.answer_batch(files[0].path.read_text()))
+    assert next(locator.attribute(long)).top.step == 1
+
+
+def test_submit_and_collect(server):
+    locator = staged(server)
+    for _ in range(2):
+        assert [sent.requests for sent in submit(locator, traces(4))] == [4]
+        assert not list(submit(locator, traces(4)))
+        assert [job.imported for job in collect(locator.store)] == [None]
+        server.finish_batches()
+        assert [job.imported.new for job in collect(locator.store)] == [4]
+    assert not list(collect(locator.store))
+    assert all(len(result.verdicts) == 2 for result in locator.attribute(traces(4)))
+    assert not server.calls and locator.summary.usage.input_tokens == server.billed["input"]
+
+
+def test_the_commands_write_a_file_for_each_model(server):
+    pool = [write(traces(3)), *server.flags("a", "b")]
+    assert command("batch", "export", *pool, "-o", "out.jsonl").returncode == 0
+    for name, model in ("out.jsonl", "a"), ("out-2.jsonl", "b"):
+        text = Path(name).read_text()
+        rows = [json.loads(line) for line in text.splitlines()]
+        assert {(r["method"], r["url"], r["body"]["model"]) for r in rows} == {
+            ("POST", "/v1/chat/completions", model)
+        }
+        Path(f"{model}.jsonl").write_text("\r\n".join(server.answer_batch(text)), encoding="utf-8-sig")
+    assert command("batch", "import", "out.jsonl").returncode == 2
+    assert command("batch", "import", "a.jsonl", "b.jsonl").returncode == 0
+    assert command("attribute", *pool).returncode == 0 and not server.calls

@@ -1,0 +1,107 @@
+import asyncio
+
+import pytest
+
+from agentlocate import Budget, Locator
+from agentlocate.llm.limits import Gate, Pacer
+from tests.runs import trace, traces
+from tests.server import HANG, blame_by_hash, error
+
+PRICE = {"input": 10, "output": 10}
+
+
+def test_concurrency_is_reached_and_not_passed(server):
+    server.delay = 0.1
+    list(Locator([server.judge(concurrency=5)]).attribute(traces(20)))
+    assert server.most_inside == 5
+
+
+def test_pacer_spreads_a_rate_and_takes_corrections():
+    pacer = Pacer(per_minute=60)
+    assert [round(pacer.book(10)) for _ in range(3)] == [0, 10, 20]
+    pacer.book(-15)
+    assert round(pacer.book(1)) == 15
+
+
+@pytest.mark.parametrize("limit", [{"requests_per_minute": 600}, {"tokens_per_minute": 150_000}])
+def test_rate_limits_space_the_calls(server, limit):
+    list(Locator([server.judge(**limit)]).attribute(traces(6)))
+    assert server.calls[-1].at - server.calls[0].at > 0.3
+
+
+def test_concurrency_backs_off_under_429s_and_recovers(server):
+    server.delay, refused, late = 0.01, [], []
+
+    def script(call):
+        if server.billed["calls"] < 100 and server.inside > 3:
+            refused.append(call)
+            return error(429)
+        late.append(server.inside)
+        return blame_by_hash(call)
+
+    server.script = script
+    assert not any(r.error for r in Locator([server.judge(concurrency=16)]).attribute(traces(400)))
+    assert 0 < len(refused) < 50
+    assert max(late[-150:]) > 6
+
+
+async def test_gate_loses_no_slot_to_a_cancelled_waiter():
+    gate = Gate(1)
+    await gate.enter()
+    cancelled, waiting = asyncio.create_task(gate.enter()), asyncio.create_task(gate.enter())
+    await asyncio.sleep(0)
+    cancelled.cancel()
+    gate.leave()
+    assert await asyncio.wait_for(waiting, 5) is None
+
+
+async def test_a_hung_judge_does_not_idle_the_others(server):
+    server.script = lambda call: HANG if call.body["model"] == "slow" else blame_by_hash(call)
+    results = Locator([server.judge("slow", concurrency=1), server.judge("quick")]).aattribute(traces(200))
+    first = asyncio.ensure_future(anext(results))
+    async with asyncio.timeout(30):
+        while server.billed["calls"] < 200:  # noqa: ASYNC110
+            await asyncio.sleep(0.02)
+    assert not first.done()
+    first.cancel()
+    await asyncio.gather(first, return_exceptions=True)
+
+
+@pytest.mark.parametrize("budget", [Budget(tokens=9000), Budget(usd=0.09)])
+def test_run_cap_holds_under_concurrency_and_resumes(server, budget):
+    server.delay = 0.002
+    locator = Locator([server.judge(name, price=PRICE, concurrency=64) for name in "ab"], budget=budget)
+    done = []
+    while not done or locator.summary.failed:
+        before = server.billed["input"] + server.billed["output"]
+        done.append(sum(not result.error for result in locator.attribute(traces(30))))
+        assert 0 < server.billed["input"] + server.billed["output"] - before <= 9000
+    assert 8 <= done[0] < done[-1] == 30
+    assert len(server.calls) == 60
+
+
+def test_trace_cap_holds_also_over_reruns(server):
+    locator = Locator([server.judge(name) for name in "abcdef"], budget=Budget(tokens_per_trace=2200))
+    results = list(locator.attribute(traces(3)))
+    assert all(0 < result.usage.total_tokens <= 2200 and result.ranking for result in results)
+    assert all("budget" in result.verdicts[-1].error for result in results)
+    made = len(server.calls)
+    list(locator.attribute(traces(3)))
+    assert len(server.calls) == made
+
+
+def test_dollar_cap_needs_a_price(server):
+    (result,) = Locator([server.judge()], budget=Budget(usd=5)).attribute(trace())
+    assert "price" in result.error and not server.calls
+
+
+def test_plan_sends_nothing_and_foretells_the_run(server, tmp_path):
+    locator = Locator([server.judge(price=PRICE), server.judge("b", price=PRICE)])
+    plan = locator.plan(traces(4))
+    assert not server.calls and not list(tmp_path.iterdir())
+    assert {planned.destination for planned in plan.judges} == {server.url}
+    list(locator.attribute(traces(4)))
+    assert plan.usage.calls == len(server.calls)
+    assert plan.usage.input_tokens == pytest.approx(server.billed["input"], rel=0.15)
+    again = locator.plan(traces(5))
+    assert (again.usage.calls, again.stored_calls) == (2, 8)

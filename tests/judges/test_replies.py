@@ -1,0 +1,71 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from agentlocate import Usage
+from agentlocate.judges.replies import read_candidates
+from agentlocate.llm.errors import Unreadable
+from agentlocate.llm.types import Reply
+
+ANSWER = (
+    '{"candidates": [{"step": 4, "probability": 0.55, "reason": "a {b} c"}, {"step": 1, "probability": 0.2}]}'
+)
+
+
+def scores(text):
+    return {c.finding.step: c.probability for c in read_candidates(Reply(text=text, usage=Usage()), 6)}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        ANSWER,
+        f"Sure!\n```json\n{ANSWER}\n```\nHope that {{helps}} [1].",
+        f'<think>{{"candidates": [{{"step": 0, "probability": 1}}]}} or {{"a": </think>{ANSWER}',
+        f'The trace says {{"candidates": [{{"step": 0, "probability": 1}}]}}, but I say {ANSWER}',
+        f'{ANSWER} The tool gave [{{"id": 3}}] and {{"step": 2}}.',
+        f'It stopped at {{"order": and so {ANSWER}',
+        ANSWER.replace('"', "'"),
+        ANSWER.replace("0.2}]", "0.2,},]"),
+        '[{"step": "4", "probability": "55%"}, {"step": "Step 1", "probability": 0.2}]',
+        '{"candidates": [{"step": 4.0, "probability": 55}, {"step": 1, "confidence": 20}]}',
+        ANSWER.replace("]}", ', {"step": 6, "probability": 0.1}, {"step": -1, "probability": 0.1}, 7]}'),
+    ],
+)
+def test_wrapping_and_slips_are_tolerated(text):
+    assert scores(text) == pytest.approx({4: 0.55, 1: 0.2})
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Step 4.",
+        '{"candidates": []}',
+        '{"candidates": [{"step": 4}]}',
+        '{"candidates": [{"step": true, "probability": 1}]}',
+        '{"candidates": [{"step": 2.5, "probability": 1}]}',
+        '{"candidates": [{"step": 4, "probability": NaN}]}',
+        '{"candidates": [{"step": 4, "probability": -0.5}]}',
+        '{"candidates": [{"step": 4, "probability": 1.7}]}',
+        '{"a":' * 50_000,
+    ],
+    ids=lambda text: text[:60],
+)
+def test_no_score_is_made_up(text):
+    with pytest.raises(Unreadable):
+        scores(text)
+
+
+def test_no_beginning_of_an_answer_passes_for_one():
+    for end in range(len(ANSWER)):
+        with pytest.raises(Unreadable):
+            scores(ANSWER[:end])
+
+
+@given(st.integers(0, len(ANSWER)), st.integers(0, 5), st.text('{}[]",:0149.eE- \\u', max_size=6))
+def test_a_mangled_reply_gives_real_steps_or_a_clear_error(start, length, junk):
+    try:
+        found = scores(ANSWER[:start] + junk + ANSWER[start + length :])
+    except Unreadable:
+        return
+    assert all(0 <= step < 6 and 0 <= p <= 1 for step, p in found.items())

@@ -1,0 +1,65 @@
+import pytest
+
+from agentlocate import Label, Locator, Step, ToolCall
+from agentlocate.masking import mask
+from tests.runs import trace
+
+# Built from parts, so that secret scanners pass this file by.
+BODY = "Zq8" + "xT4v" * 9
+SECRETS = [
+    ("key is {}.", "sk-proj-" + BODY),
+    ("first line\\n{}", "sk-ant-api03-" + BODY),
+    ("{}", "ghp_" + BODY),
+    ("id {}", "AKIA" + "ABCDEFGH12345678"),
+    ("aws_secret_access_key = {}", "wJalrXUtnFEMI/KMDENG/bPxRfiCYEXAMPLEKEY"),
+    ("https://maps.example/?key={}&q=1", "AIza" + BODY),
+    ("{}", "xoxb-" + "1234567890-abcdef"),
+    ("{}", "hf_" + BODY),
+    ("{}", "eyJhbGciOiJI.eyJzdWIiOiIx.c2lnbmF0dXJl"),
+    ("curl -H 'Authorization: Bearer {}'", "abcdefghijkl"),
+    ("Authorization: Basic {}", "dXNlcjpwYXNz"),
+    ("postgres://app:{}@db/shop", "p@ss"),
+    ('{{"password": "{}"}}', "open sesame"),
+    ('{{\\"api_key\\": \\"{}\\"}}', "abcdefghij"),
+    ("DB_PASSWORD={}", "swordfish"),
+    ("my password is {}", "hunter2"),
+    ("x-api-key: {}", "0123456789abcdef"),
+    ("-----BEGIN RSA PRIVATE KEY-----\n{}\n-----END RSA PRIVATE KEY-----", BODY),
+]
+
+
+@pytest.mark.parametrize(("context", "secret"), SECRETS)
+def test_credentials_are_masked(context, secret):
+    masked = mask(f"before {context.format(secret)} after")
+    assert secret[-4:] not in masked
+    assert masked.startswith("before ") and masked.endswith(" after") and mask(masked) == masked
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'api_key = os.environ["OPENAI_API_KEY"]',
+        "token = tokenizer.encode(text1)",
+        '{"max_tokens": 40000000, "order_id": "#W2378156"}',
+        "The password is wrong, and the bearer of bad news said so.",
+        "task-management-and-risk-assessment-2024",
+        "mail ann@example.com or see https://example.com:8080/a@b",
+    ],
+)
+def test_evidence_is_not_masked(text):
+    assert mask(text) == text
+
+
+@pytest.mark.parametrize("show_expected", [False, True])
+def test_no_label_answer_or_credential_reaches_a_prompt(server, monkeypatch, show_expected):
+    monkeypatch.setenv("MINE", "an-odd-shaped-one")
+    run = trace(expected="EXPECTED", label=Label(step=1, reason="LABELLED"), task=f"Use sk-{BODY}")
+    call = ToolCall(name="login", arguments=f'{{"token": "{BODY}"}}')
+    run.steps.append(Step(agent="a", content="echo an-odd-shaped-one", tool_calls=(call,)))
+    judge = server.judge(api_key_env="MINE", hints=["findings"])
+    (case,) = Locator([judge], show_expected=show_expected).judge(run)
+    prompt = server.calls[0].prompt
+    assert not any(text in prompt for text in ("LABELLED", BODY, "odd-shaped"))
+    assert ("EXPECTED" in prompt) == show_expected
+    assert (case.verdicts[0].fingerprint != judge.fingerprint) == show_expected
+    assert case.trace == run
