@@ -31,7 +31,7 @@ _DECODER = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
 
 
 class Record(NamedTuple):
-    """A JSON value or table row, or the InputError that stands in its place."""
+    """A JSON value or table row, or the InputError that stands in its place. Line 0 is the whole file."""
 
     line: int
     value: Any
@@ -44,12 +44,12 @@ def read_records(path: Path | None, is_header: Callable[[Json], bool]) -> Iterat
         lines = _lines(path)
         head = _head(lines)
         if not head:
-            raise InputError("is empty.")
+            return
         complete = [_is_object(line) for line in head if line.strip()]
-        if complete[0] or complete[1:] == [True, True]:
+        if len(complete) > 1 and (complete[0] or complete[1:] == [True, True]):
             yield from _json_lines(chain(head, lines))
         elif _JSON_START.match("".join(head)):
-            yield from _json_values(_whole(chain(head, lines)), 1)
+            yield from _json_values(_whole(chain(head, lines)).rstrip(), 0)
         else:
             yield from _table(_whole(chain(head, lines)), is_header)
     except (OSError, EOFError, zlib.error, UnicodeError, csv.Error) as error:
@@ -119,7 +119,7 @@ def _json_values(text: str, line: int) -> Iterator[Record]:
     try:
         value = orjson.loads(text)
     except orjson.JSONDecodeError:
-        yield from _loose_json_values(text, line)
+        yield from _loose_json_values(text, line or 1)
     else:
         yield Record(line, value, len(text))
 
@@ -172,17 +172,22 @@ def _table(text: str, is_header: Callable[[Json], bool]) -> Iterator[Record]:
             if is_header(dict.fromkeys(header, "")):
                 yield from _rows(file, separator, header, number)
                 return
-    yield Record(1, {PLAIN_TEXT: text})
+    yield Record(0, {PLAIN_TEXT: text})
 
 
 def _rows(lines: Iterable[str], separator: str, header: list[str], offset: int) -> Iterator[Record]:
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     line = offset + 1
-    for cells in reader:
-        cells = [cell.strip() for cell in cells]
-        if any(cells[len(header) :]):
-            problem = f'has more cells than the header. Put quotes around text that holds "{separator}".'
-            yield Record(line, InputError(problem))
-        elif any(cells) and cells != header:
-            yield Record(line, dict(zip(header, cells, strict=False)))
-        line = offset + reader.line_num + 1
+    try:
+        for cells in reader:
+            cells = [cell.strip() for cell in cells]
+            if any(cells[len(header) :]):
+                problem = f'has more cells than the header. Put quotes around text that holds "{separator}".'
+                yield Record(line, InputError(problem))
+            elif any(cells) and cells != header:
+                yield Record(line, dict(zip(header, cells, strict=False)), sum(map(len, cells)))
+            line = offset + reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(
+            f'line {line}: has a quote that is not closed, or not doubled (""): {error}.'
+        ) from error

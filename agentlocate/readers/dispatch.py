@@ -1,6 +1,7 @@
 """Records to traces: recognises each record's format and keeps one bad run from spoiling the others."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import Any
 
 from pydantic import ValidationError
@@ -9,6 +10,7 @@ from agentlocate.errors import InputError, describe
 from agentlocate.model import Trace
 from agentlocate.readers import registry
 from agentlocate.readers.decoding import MAX_CHARS, PLAIN_TEXT, TOO_LARGE, Record
+from agentlocate.readers.problems import UNEXPECTED, unreadable
 from agentlocate.readers.registry import Format
 from agentlocate.readers.source import Source
 from agentlocate.readers.values import Json, field_name, objects
@@ -41,7 +43,7 @@ class Dispatcher:
         for record in records:
             value = record.value
             if isinstance(value, InputError):
-                yield InputError(f"{_place(record.line, depth) or 'line 1: '}{value}")
+                yield InputError(f"{_place(record.line, depth)}{value}")
                 continue
             if in_parts:
                 results = None
@@ -59,7 +61,7 @@ class Dispatcher:
                 continue
             runs += 1
             for stray in held:  # what stood before the first run was not the start of a run in parts
-                yield InputError(f"{_place(stray.line, depth) or 'line 1: '}{self._unknown(stray.value)}")
+                yield InputError(f"{_place(stray.line, depth)}{self._unknown(stray.value)}")
             held.clear()
             for result in results:
                 yield (
@@ -76,12 +78,16 @@ class Dispatcher:
 
     def _recognise(self, records: list[Json]) -> Named | None:
         for known in registry.formats():
-            if any(map(known[1].matches, records)) or (known[0] == "table" and self._has_columns(records[0])):
-                return known
+            with suppress(*UNEXPECTED):
+                if any(map(known[1].matches, records)) or (
+                    known[0] == "table" and self._has_columns(records[0])
+                ):
+                    return known
         return None
 
     def _has_columns(self, row: Json) -> bool:
-        return not set(map(field_name, self.source.columns.values())).isdisjoint(map(field_name, row))
+        named = self.source.columns.values()
+        return any(field_name(name) in map(field_name, row) for name in named)
 
     def _run(self, known: Named, records: list[Json]) -> Results:
         name, format = known
@@ -91,21 +97,12 @@ class Dispatcher:
             yield error
         except ValidationError as error:
             yield InputError(f"{describe(error)}. See docs/traces.md for the {name} format.")
-        except (LookupError, TypeError, AttributeError, ValueError, OverflowError, RecursionError) as error:
-            # Formats index into what their exporter always writes. This is where anything else ends up.
-            cause = (
-                f"{error} is missing" if isinstance(error, KeyError) else "a field has an unexpected value"
-            )
-            cause = "it is nested too deeply" if isinstance(error, RecursionError) else cause
-            problem = InputError(
-                f"cannot be read as {name}: {cause}. If it is another format, give --format."
-            )
-            problem.__cause__ = error
-            yield problem
+        except UNEXPECTED as error:
+            yield unreadable(f"cannot be read as {name}", error)
 
     def _unknown(self, value: Any) -> InputError:
         is_other = False
-        if isinstance(value, dict) and PLAIN_TEXT in value:
+        if isinstance(value, dict) and isinstance(value.get(PLAIN_TEXT), str):
             opening = value[PLAIN_TEXT].lstrip().partition("\n")[0]
             seen = f"text that starts {opening[:80]!r}"
             is_other = self.source.name.lower().endswith((".txt", ".log")) or opening.lower().startswith(
@@ -123,5 +120,4 @@ class Dispatcher:
 
 
 def _place(number: int, depth: int) -> str:
-    """Line 1 goes without saying, as it is also where a file of one value starts."""
-    return f"item {number}: " if depth else f"line {number}: " if number > 1 else ""
+    return f"item {number}: " if depth else f"line {number}: " if number else ""

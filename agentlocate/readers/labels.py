@@ -46,7 +46,8 @@ def dump_labels(labels: Mapping[str, Label], format: Literal["jsonl", "csv"] = "
 
 
 def _parse(row: Json) -> tuple[str, Label | None]:
-    fields = {key: _unguard(value) for key, value in row.items() if value != ""}
+    is_our_csv = isinstance(row.get("version"), str)
+    fields = {key: _unguard(value) if is_our_csv else value for key, value in row.items() if value != ""}
     if "step" not in fields:
         return fields["trace"], None
     if str(fields["step"]).casefold() in ("none", "null"):

@@ -19,10 +19,11 @@ from agentlocate.readers.formats.table import FIELDS
 from agentlocate.readers.media import drop_encoded_media
 from agentlocate.readers.outcome import answered_outcome
 from agentlocate.readers.source import Source
-from agentlocate.readers.values import field_name
+from agentlocate.readers.values import field_name, unpack
 
 logger = logging.getLogger("agentlocate")
 
+_EXPORT_METHODS = ("to_input_list", "all_messages", "to_json")
 _FIELD_NAMES = dict.fromkeys(("id", "run_id", "trace", "trace_id"), "run")
 
 
@@ -56,9 +57,9 @@ def to_traces(obj: object, format: str | None = None) -> list[Trace]:
         return [obj]
     source = Source(f"the {type(obj).__name__}", "trace")
     try:
-        # The SDKs' result objects are no data themselves, but each has a method that gives its messages.
-        method = next((name for name in ("to_input_list", "all_messages") if hasattr(obj, name)), None)
-        data = getattr(obj, method)() if method else obj
+        # The SDKs' result objects are no data themselves, but each has a method that gives it.
+        method = next((name for name in _EXPORT_METHODS if hasattr(obj, name)), None)
+        data = unpack(getattr(obj, method)()) if method else obj
         text = to_json(
             data,
             by_alias=False,
@@ -71,7 +72,7 @@ def to_traces(obj: object, format: str | None = None) -> list[Trace]:
     except ValueError as error:
         raise InputError(f"{source.name} cannot be turned into JSON: {error}") from error
     dispatcher = Dispatcher(source, registry.named(format) if format else None)
-    return list(_unique(_finished(dispatcher.read([Record(1, value)]), source), None))
+    return list(_unique(_finished(dispatcher.read([Record(0, value)]), source), None))
 
 
 def _plain(value: Any) -> Any:
@@ -90,7 +91,7 @@ def _finished(results: Results, source: Source) -> Results:
     """Broken runs are counted too, so that repairing one does not renumber those after it."""
     head = list(islice(results, 2))
     if not head:
-        yield InputError(f"{source.name}: holds no runs.")
+        yield InputError(f"{source.name}: is empty.")
     for number, result in enumerate(chain(head, results), 1):
         if isinstance(result, Trace):
             if not result.id:
@@ -109,6 +110,7 @@ def _unique(
     results: Iterable[Trace | InputError], on_error: Callable[[InputError], object] | None
 ) -> Iterator[Trace]:
     uses: dict[str, int] = {}
+    warned = set()
     for result in results:
         if isinstance(result, InputError):
             if on_error is None:
@@ -119,7 +121,8 @@ def _unique(
         while result.id in uses:
             uses[given] += 1
             result.id = f"{given}~{uses[given]}"
-        if uses.get(given) == 2:
+        if result.id != given and given not in warned:
+            warned.add(given)
             logger.warning(
                 "Several traces have the id %r. Labels and recorded verdicts for it go to the first; "
                 "the second is now %r.",

@@ -12,7 +12,7 @@ _SIGNATURES = {
     "JVBERi0": "document",
 }
 _ENCODED = re.compile(
-    rf"(?:data:(\w{{1,20}})/[\w.+-]{{1,80}};base64,|({'|'.join(_SIGNATURES)})(?=[\w+/-]{{100}}))[\w+/-]+=*",
+    rf"(?:data:(image|audio|video|application)/[\w.+-]{{1,80}};base64,|({'|'.join(_SIGNATURES)})(?=[\w+/-]{{100}}))[\w+/-]+=*",
     re.ASCII,
 )
 _SHORTEST = 60

@@ -20,13 +20,14 @@ def read_rows(path: Path, fields: tuple[str, ...], parse: Callable[[Json], T]) -
     where = str(path)
     try:
         for record in read_records(path, lambda header: set(fields) <= _renamed(header).keys()):
-            where = f"{path}: line {record.line}"
+            where = f"{path}: line {record.line}" if record.line else str(path)
             if isinstance(record.value, InputError):
                 raise record.value
             in_list = isinstance(record.value, list)
             for number, row in enumerate(record.value if in_list else [record.value], 1):
                 where = f"{path}: item {number}" if in_list else where
                 yield where, parse(_checked(row, fields))
+            where = str(path)
     except ValidationError as error:
         raise InputError(f"{where}: {describe(error)}. See docs/traces.md for the fields.") from error
     except InputError as error:

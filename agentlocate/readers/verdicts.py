@@ -28,7 +28,10 @@ def _parse(row: Json) -> Verdict:
     fields = {key: value for key, value in row.items() if value not in (None, "") and key != "spent"}
     if isinstance(fields.get("scores"), str):
         fields["scores"] = unpack(fields["scores"])
-    fields["usage"] = unpack(fields.get("usage")) or {
-        key: fields[key] for key in fields.keys() & Usage.model_fields
-    }
+    usage = unpack(fields.get("usage")) or fields  # a table has a column for each figure
+    if isinstance(usage, dict):
+        usage = {
+            key: value for key, value in usage.items() if key in Usage.model_fields and value is not None
+        }
+    fields["usage"] = usage
     return Verdict.model_validate(fields)

@@ -28,15 +28,15 @@ def read(records: list[Json], source: Source) -> Iterator[Trace]:
     names = list(dict.fromkeys(item["name"] for item in items if item.get("name")))
     transcript = Transcript()
     asked = False
-    for item, following in zip(items, [*items[1:], {}], strict=False):
+    for number, item in enumerate(items):
         messages = parse_message(item)
         for message in messages:
             if message.kind in ("user", "agent"):
                 _set_kind(message, asked or bool(message.calls))
                 asked = True
         # Between two parties a call has no name, but it was not made by the one who answers it.
-        callers = [name for name in names[:3] if name != following.get("name", names[0])]
-        transcript.add(messages, callers[0] if len(callers) == 1 else None)
+        callers = [name for name in names[:3] if name != (dig(items, number + 1, "name") or names[0])]
+        transcript.add(messages, callers[0] if len(callers) == 1 else None, f"message {number}")
     yield transcript.trace(**fields)
 
 

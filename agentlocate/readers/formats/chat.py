@@ -30,9 +30,12 @@ def read(records: list[Json], source: Source) -> Iterator[Trace]:
     items, fields = conversation(records)
     transcript = Transcript()
     wrapper = records[0] if is_wrapper(records[0]) else {}
-    transcript.add(system_prompt(wrapper))
+    transcript.add(system_prompt(wrapper), source="system")
     add_messages(transcript, ((None, item) for item in items))
-    transcript.add(parse_payload(wrapper.get("response") or {"choices": wrapper.get("choices")}, "agent"))
+    transcript.add(
+        parse_payload(wrapper.get("response") or {"choices": wrapper.get("choices")}, "agent"),
+        source="response",
+    )
     yield transcript.trace(**fields)
 
 
@@ -47,13 +50,14 @@ def add_messages(transcript: Transcript, items: Iterable[tuple[str | None, Json]
             raise InputError(f'message {number} has no "role". See docs/traces.md for the formats.')
         messages = parse_message(raw)
         for message in messages:
+            message.source = message.source or message.call_id or f"message {number}"
             if message.kind == "user":
                 asker = asker or message.name or "user"
                 # Frameworks pass one agent's words to the next as a user message that bears its name.
                 if message.name not in (None, asker) and str(message.name).lower() not in ROLES:
                     message.kind = "agent"
         # The Responses API gives each thought, text and call of one reply as an item of its own.
-        is_item = first(raw, "type") == "message" or role_of(raw) not in ROLES and "role" not in raw
+        is_item = first(raw, "type") == "message" or (role_of(raw) not in ROLES and "role" not in raw)
         if (
             not is_item
             or any(message.kind != "agent" for message in messages)

@@ -30,6 +30,9 @@ def read(records: list[Json], source: Source) -> Iterator[Trace]:
         author, parts = event["author"], dig(event, "content", "parts")
         role = "user" if author == "user" else "model"
         messages = parse_message({"role": role, "parts": parts}) if parts else []
+        messages = [
+            message for message in messages if message.text or message.calls or message.kind == "tool"
+        ]
         if failure := first(event, "errorMessage", "error_message", "errorCode", "error_code"):
             messages.append(Message("agent", f"[failed] {failure}", error=True))
         transcript.add(messages, author, optional_text(event.get("id")))

@@ -30,7 +30,7 @@ def is_whole(record: Json) -> bool:
     return "observations" in record or "trace" in record
 
 
-def read(records: list[Json], source: Source) -> Iterator[Trace]:
+def read(records: list[Json], source: Source) -> Iterator[Trace | InputError]:
     records = [item for record in records for item in objects(record.get("data")) or [record]]
     if otel.matches(records[0]):
         yield from otel.read(records, source)
@@ -48,7 +48,12 @@ def read(records: list[Json], source: Source) -> Iterator[Trace]:
         for span in spans:
             if not span.parent and span.attributes[INPUT] is None:
                 span.attributes[INPUT] = trace.get("input")
-        scores = objects(trace.get("scores") or record.get("scores"))
+        # The scores of Langfuse's own evaluators are a model's opinion, which is no ground to skip a run.
+        scores = [
+            item
+            for item in objects(first(trace, "scores") or record.get("scores"))
+            if item.get("source") != "EVAL"
+        ]
         outcome = scored_outcome(
             (score.get("name"), first(score, "stringValue", "value")) for score in scores
         )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from agentlocate.errors import InputError
 from agentlocate.model import Trace
 from agentlocate.readers.outcome import scored_outcome
 from agentlocate.readers.source import Source
@@ -10,7 +11,7 @@ from agentlocate.readers.spans.steps import span_traces
 from agentlocate.readers.values import Json, as_text, dig, first, objects, optional_text
 
 _SETTING = (
-    "Export the child runs too, with inputs and outputs (load_child_runs=True, or --full on the command line), "
+    "Export the child runs too, with inputs and outputs (load_child_runs=True, or the --full flag), "
     "and leave LANGSMITH_HIDE_INPUTS and LANGSMITH_HIDE_OUTPUTS unset."
 )
 
@@ -24,28 +25,28 @@ def is_whole(record: Json) -> bool:
     return bool(record.get("child_runs")) and not record.get("parent_run_id")
 
 
-def read(records: list[Json], source: Source) -> Iterator[Trace]:
-    runs: dict[str, Json] = {}
-    waiting = [run for record in records for run in objects(record.get("runs")) or [record]]
-    for run in waiting:
-        id = as_text(run.get("id") or run["run_id"])
-        runs.setdefault(id, {}).update(
-            (key, value) for key, value in run.items() if value or key not in runs[id]
-        )
-        waiting += [{**child, "parent_run_id": id} for child in objects(run.get("child_runs"))]
-    ordered = sorted(runs.items(), key=lambda item: as_text(item[1].get("dotted_order")))
-    for trace in span_traces((_span(id, run, runs) for id, run in ordered), _SETTING):
-        feedback = dig(runs, trace.id, "feedback_stats") or {}
-        trace.outcome = (
-            scored_outcome((name, dig(stats, "avg")) for name, stats in feedback.items()) or trace.outcome
-        )
+def read(records: list[Json], source: Source) -> Iterator[Trace | InputError]:
+    runs = [dict(run) for record in records for run in objects(record.get("runs")) or [record]]
+    for run in runs:
+        run["id"] = as_text(run.get("id") or run["run_id"])
+        runs += [{**child, "parent_run_id": run["id"]} for child in objects(run.get("child_runs"))]
+    posts = [run for run in runs if run.get("operation") != "patch"]
+    by_id = {run["id"]: run for run in posts}
+    for patch in runs:
+        if patch.get("operation") == "patch" and patch["id"] in by_id:
+            by_id[patch["id"]].update((key, value) for key, value in patch.items() if value)
+    posts.sort(key=lambda run: as_text(run.get("dotted_order")))
+    for trace in span_traces((_span(run, by_id) for run in posts), _SETTING):
+        if isinstance(trace, Trace) and (feedback := dig(by_id, trace.id, "feedback_stats")):
+            scores = ((name, dig(stats, "avg")) for name, stats in feedback.items())
+            trace.outcome = scored_outcome(scores) or trace.outcome
         yield trace
 
 
-def _span(id: str, run: Json, runs: dict[str, Json]) -> Span:
+def _span(run: Json, runs: dict[str, Json]) -> Span:
     return Span(
-        id=id,
-        trace=_trace_id(id, runs),
+        id=run["id"],
+        trace=_trace_id(run["id"], runs),
         parent=as_text(run.get("parent_run_id")),
         name=as_text(run.get("name")),
         start=seconds(run.get("start_time")),

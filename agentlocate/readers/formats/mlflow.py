@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from agentlocate.errors import InputError
 from agentlocate.model import Trace
 from agentlocate.readers.formats.otel import read_span
 from agentlocate.readers.outcome import EXPECTED_KEYS, scored_outcome
@@ -21,7 +22,7 @@ def is_whole(record: Json) -> bool:
     return True
 
 
-def read(records: list[Json], source: Source) -> Iterator[Trace]:
+def read(records: list[Json], source: Source) -> Iterator[Trace | InputError]:
     for record in records:
         info = record["info"]
         spans = [read_span(raw) for raw in record["data"]["spans"]]
@@ -38,7 +39,12 @@ def read(records: list[Json], source: Source) -> Iterator[Trace]:
                 "request_id" in info and {f"{base}_1", f"{base}_2"} <= names
             ):  # schema 2 numbers repeated names
                 span.name = base
-        assessed = {first(item, "assessment_name", "name"): item for item in objects(info.get("assessments"))}
+        assessed = {
+            first(item, "assessment_name", "name"): item
+            for item in objects(info.get("assessments"))
+            if dig(item, "source", "source_type")
+            != "LLM_JUDGE"  # a model's opinion is no ground to skip a run
+        }
         expected = first(assessed, "expected_response", *EXPECTED_KEYS)
         yield from span_traces(
             spans,

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from agentlocate.errors import InputError
 from agentlocate.model import Trace
 from agentlocate.readers.formats import chat
 from agentlocate.readers.messages.parsing import parse_payload
@@ -14,7 +15,7 @@ from agentlocate.readers.values import Json, as_text, dig, objects
 _KINDS = {"response": "llm", "generation": "llm", "function": "tool", "handoff": "tool", "agent": "agent"}
 
 _SETTING = (
-    "The SDK exports no text for the Responses API: save result.to_state() or result.to_input_list() instead, "
+    "The SDK exports no text for the Responses API: save result.to_state() or result.to_input_list(), "
     "or use a chat completions model with OPENAI_AGENTS_TRACE_INCLUDE_SENSITIVE_DATA=true."
 )
 
@@ -30,7 +31,7 @@ def is_whole(record: Json) -> bool:
     return "generated_items" in record
 
 
-def read(records: list[Json], source: Source) -> Iterator[Trace]:
+def read(records: list[Json], source: Source) -> Iterator[Trace | InputError]:
     if is_whole(records[0]):
         yield _run_state(records[0])
     elif not any(map(matches, records)):
@@ -42,7 +43,7 @@ def read(records: list[Json], source: Source) -> Iterator[Trace]:
 
 def _run_state(state: Json) -> Trace:
     transcript = Transcript()
-    transcript.add(parse_payload(state.get("original_input"), "user"))
+    transcript.add(parse_payload(state.get("original_input"), "user"), source="original_input")
     # A call that waits for approval is listed a second time.
     items = (item for item in state["generated_items"] if item.get("type") != "tool_approval_item")
     chat.add_messages(transcript, ((dig(item, "agent", "name"), item["raw_item"]) for item in items))

@@ -10,7 +10,7 @@ from agentlocate.readers.source import Source
 from agentlocate.readers.spans import otlp
 from agentlocate.readers.spans.autogen_runtime import team_runs
 from agentlocate.readers.spans.span import KIND, Span, hex_id, seconds
-from agentlocate.readers.spans.steps import span_traces
+from agentlocate.readers.spans.steps import NoRuns, span_traces
 from agentlocate.readers.values import Json, as_text, dig, first, objects, unpack
 
 _BATCHES = ("resourceSpans", "resource_spans", "batches")
@@ -37,7 +37,7 @@ def is_whole(record: Json) -> bool:
     return False
 
 
-def read(records: list[Json], source: Source) -> Iterator[Trace]:
+def read(records: list[Json], source: Source) -> Iterator[Trace | InputError]:
     spans = [read_span(raw) for record in records for raw in _listed(record) if _is_span(raw)]
     if not spans:
         raise InputError(
@@ -50,11 +50,7 @@ def read(records: list[Json], source: Source) -> Iterator[Trace]:
                 by_id[key].events.append(event)
     teams, spans = team_runs(spans)
     yield from teams
-    try:
-        yield from span_traces(spans, _SETTING)
-    except InputError:
-        if not teams:
-            raise
+    yield from (run for run in span_traces(spans, _SETTING) if not (teams and isinstance(run, NoRuns)))
 
 
 def read_span(raw: Json) -> Span:

@@ -8,7 +8,7 @@ from agentlocate.readers.messages.conversation import conversation, is_wrapper, 
 from agentlocate.readers.messages.parsing import parse_message
 from agentlocate.readers.messages.transcript import UNNAMED, Transcript
 from agentlocate.readers.source import Source
-from agentlocate.readers.values import Json, as_text, dig, optional_text
+from agentlocate.readers.values import Json, as_text, dig
 
 is_whole = is_wrapper
 
@@ -24,16 +24,17 @@ def read(records: list[Json], source: Source) -> Iterator[Trace]:
     transcript = Transcript()
     agents: dict[str, str] = {}  # they have no names, so they are told apart by their instructions
     agent, run = UNNAMED, None
-    for item in items:
+    for number, item in enumerate(items):
+        place = as_text(item.get("provider_response_id")) or f"message {number}"
         instructions = item.get("instructions")
         if instructions and (not agents or item.get("run_id") != run):
             if instructions not in agents:
                 agents[instructions] = f"{UNNAMED}_{len(agents) + 1}" if agents else UNNAMED
-                transcript.add([Message("system", instructions)])
+                transcript.add([Message("system", instructions)], source=place)
             agent, run = agents[instructions], item.get("run_id")
         reply = object()
         for part in item["parts"]:
-            transcript.add(_messages(part), agent, optional_text(item.get("provider_response_id")), reply)
+            transcript.add(_messages(part), agent, place, reply)
     yield transcript.trace(**fields)
 
 

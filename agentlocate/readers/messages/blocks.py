@@ -147,9 +147,10 @@ def _text(kind: str, block: Any) -> str:
     if kind not in _TEXTS and kind not in _THOUGHTS:
         if media := _MEDIA.search(kind):
             mime = first(block, "mime_type", "mimeType", "media_type", "modality")
-            return f"[{as_text(mime or dig(block, 'source', 'media_type') or media[0]).partition('/')[0]} omitted]"
+            medium = as_text(mime or dig(block, "source", "media_type") or media[0]).partition("/")[0]
+            return f"[{medium} omitted]"
         if isinstance(block, dict):
-            block = {key: value for key, value in block.items() if value is not None}
+            block = {key: value for key, value in block.items() if value is not None} or None
         return as_text(block)
     text = first(block, "text", "content", "thinking", "reasoning", "refusal", "summary")
     if isinstance(text, list):

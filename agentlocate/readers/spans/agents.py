@@ -8,10 +8,11 @@ from agentlocate.readers.spans.span import METADATA, Span
 from agentlocate.readers.values import dig, first, unpack
 
 _PLUMBING = re.compile(
-    r"langgraph|agent|model|tools?|call_(model|agent|llm|tools?)|should_continue|prompt|turn|task|unknown|crew"
-    r"|agent workflow|agentrunner|agentexecutor|invocation|execute_event_loop_cycle|running .*|tools_condition"
-    r"|(invoke|execute)_\w+|runnable\w*(<.*)?|channel_?write.*|\w*(chain|middleware)|chat\w*|model_request|_\w*"
-    r"|(pre|post)_model_hook|(crew_)?[0-9a-f]{8}-[-0-9a-f]{27}|(generate_content|execute_task|chat) .*|.*/.*|",
+    r"langgraph|agent|model|tools?|call_(model|agent|llm|tools?)|should_continue|tools_condition|prompt"
+    r"|model_request|(pre|post)_model_hook|runnable\w*(<.*)?|channel_?write.*|\w*(chain|middleware)|_\w*"
+    r"|turn|task|unknown|crew|agent workflow|agentrunner|agentexecutor|invocation|running .*"
+    r"|(invoke|execute)_\w+|(generate_content|execute_task|chat) .*"
+    r"|(crew_)?[0-9a-f]{8}-[-0-9a-f]{27}|.*/.*|",  # an id, a route, or nothing
     re.IGNORECASE,
 )
 _DECORATION = re.compile(

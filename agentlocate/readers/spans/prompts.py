@@ -12,7 +12,7 @@ class Prompts:
         self.transcript = transcript
         self.task = ""
         self.said: set[str] = set()
-        self._asked: dict[str, tuple[str, int]] = {}  # to which agent, and how far into its input
+        self._asked: dict[str, tuple[str | None, int]] = {}  # to which agent, and how far into its input
         self._addressee: str | None = None
 
     def written(self, item: Message | Call) -> None:
@@ -24,28 +24,37 @@ class Prompts:
 
     def add(self, sent: list[Message], agent: str, source: str) -> None:
         """Takes what is new from the messages that were sent to `agent`."""
-        for message in sent:
-            if message.kind == "system" and message.text and message.text.strip() not in self.said:
-                self.written(message)
-                self.transcript.add([message], source=source)
         # ADK replays other agents' turns as the user's.
         turns = [turn for turn in sent if turn.kind != "system" and not turn.text.startswith("For context:")]
         start = max((index + 1 for index, turn in enumerate(turns) if turn.kind == "agent"), default=0)
+        for turn in turns[start:]:
+            if (
+                turn.kind == "tool"
+                and self.transcript.call_for(turn)
+                and (turn.call_id or turn.text.strip() not in self.said)
+            ):
+                self.transcript.add([turn], source=source)
+        self.instruct(sent, source)
         if turns and not self._addressee:
             self._addressee = agent
-            start = self._open(turns, source)
+            self._open(turns, source)
+            return
         for index, turn in enumerate(turns[start:], start):
             text = turn.text.strip()
-            if turn.kind == "tool":
-                if self.transcript.call_for(turn) and (turn.call_id or text not in self.said):
-                    self.transcript.add([turn], source=source)
-            elif text and text not in self.said and self._is_new(text, agent, index):
+            if turn.kind == "user" and text and self._is_new(text, agent, index):
                 # A prompt for any other agent was put together by the program.
                 self.transcript.add(
                     [Message("user" if agent == self._addressee else "system", text)], source=source
                 )
 
-    def _open(self, turns: list[Message], source: str) -> int:
+    def instruct(self, sent: list[Message], source: str) -> None:
+        """Takes the system prompts, each once."""
+        for message in sent:
+            if message.kind == "system" and message.text and message.text.strip() not in self.said:
+                self.written(message)
+                self.transcript.add([message], source=source)
+
+    def _open(self, turns: list[Message], source: str) -> None:
         """The run begins with the user's last words. What went before is context, not its steps."""
         end = max((index + 1 for index, turn in enumerate(turns) if turn.kind == "user"), default=0)
         start = max((index + 1 for index, turn in enumerate(turns[:end]) if turn.kind != "user"), default=0)
@@ -55,14 +64,16 @@ class Prompts:
                 [Message("system", "\n".join(["Earlier conversation:", *earlier]))], source=source
             )
         self.transcript.add(turns[start:], self._addressee, source)
-        for turn in turns:
-            self.written(turn)
-        return len(turns)
+        for index, turn in enumerate(turns):
+            if turn.kind == "user":
+                self._asked[turn.text.strip()] = self._addressee, index
+            else:
+                self.written(turn)
 
     def _is_new(self, text: str, agent: str, index: int) -> bool:
         """The user may well say the same again, which shows as a later place in one agent's input."""
         asked = self._asked.get(text)
-        if asked and (asked[0] != agent or asked[1] >= index):
+        if text in self.said or (asked and (asked[0] != agent or asked[1] >= index)):
             return False
         self._asked[text] = agent, index
         return True

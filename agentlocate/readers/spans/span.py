@@ -15,9 +15,9 @@ KIND, INPUT, OUTPUT, METADATA = "openinference.span.kind", "input.value", "outpu
 _HANDOFF = re.compile(r"(\S*\.)?(ParentCommand|GraphInterrupt|\(?\[?Interrupt\(|Command\()")
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True)
 class Span:
-    """Times are in seconds. `error` is None for a span that did not fail, and may be empty for one that did."""
+    """Times are in seconds. `error` is None unless the span failed, and may then be empty."""
 
     id: str
     trace: str

@@ -1,29 +1,45 @@
 """A run's tree of spans to its steps. Steps come from outputs; inputs only fill in what no span recorded."""
 
 import heapq
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any
 
 from agentlocate.errors import InputError
 from agentlocate.model import Trace
 from agentlocate.readers.messages.blocks import Call, Message
 from agentlocate.readers.messages.transcript import SHORTEST_TASK, UNNAMED, Transcript
+from agentlocate.readers.problems import UNEXPECTED, unreadable
 from agentlocate.readers.spans import vocabulary
 from agentlocate.readers.spans.prompts import Prompts
+from agentlocate.readers.spans.runs import runs
 from agentlocate.readers.spans.span import Span
-from agentlocate.readers.spans.tree import Node, runs
+from agentlocate.readers.spans.tree import Node, trees
 from agentlocate.readers.values import field_name, unpack
 
 
-def span_traces(spans: Iterable[Span], setting: str, **fields: Any) -> Iterator[Trace]:
+class NoRuns(InputError):
+    """None of the spans is an agent's doing."""
+
+
+def span_traces(spans: Iterable[Span], setting: str, **fields: Any) -> list[Trace | InputError]:
     """A trace for each run. `setting` says how to record content, and `fields` go into every trace."""
-    found = False
-    for nodes in runs(spans):
-        if trace := _Run(nodes).trace(setting, fields):
-            found = True
-            yield trace
-    if not found:
-        raise InputError(f"has no span of a model, a tool or an agent with its output. {setting}")
+    by_trace: dict[str, list[Span]] = {}
+    for span in spans:
+        by_trace.setdefault(span.trace, []).append(span)
+    found: list[Trace | InputError] = []
+    built = []
+    for id, members in by_trace.items():
+        try:
+            built += trees(members)
+        except UNEXPECTED as error:
+            found.append(unreadable(f'trace "{id}"', error))
+    for nodes in runs(built):
+        try:
+            if trace := _Run(nodes).trace(setting, fields):
+                found.append(trace)
+        except UNEXPECTED as error:
+            found.append(unreadable(f'trace "{nodes[0].span.trace}"', error))
+    return found or [NoRuns(f"has no span of a model, a tool or an agent with its output. {setting}")]
 
 
 class _Run:
@@ -79,7 +95,8 @@ class _Run:
         task, prompt = vocabulary.request(self.root.span).strip(), self.prompts.task
         if prompt and len(task) < SHORTEST_TASK:
             task = prompt
-        if self.root.span.error is not None and not fields.get("outcome"):
+        crashed = self.root.span.error is not None and (self.root.kind != "model" or messages[-1].error)
+        if crashed and not fields.get("outcome"):
             fields = {**fields, "outcome": "failed"}
         return self.transcript.trace(
             **{"id": self.root.span.trace, "task": task, "missing": missing, **fields}
@@ -115,15 +132,18 @@ class _Run:
                 self.prompts.written(result)
         elif failed:
             self._say(node, [Message("agent", f"[failed] {span.error}", error=True)])
-        elif not node.has_reply and node.kind != "model" and (text := vocabulary.answer(span)):
-            if text not in self.prompts.said:
+        elif not node.has_reply and node.kind != "model":
+            text = vocabulary.answer(span).strip()
+            if text and text not in self.prompts.said:
                 self._say(node, [Message("agent", text)])
 
     def _add_reply(self, node: Node) -> None:
         previous, self.previous = self.previous, node
-        if previous and node.span.start < previous.span.end and _same_reply(previous, node):
-            return
-        self.prompts.add(vocabulary.inputs(node.span), self._agent(node), node.span.id)
+        sent, outer = vocabulary.inputs(node.span), node.parent
+        is_first = outer and outer.kind == "agent" and not (previous and previous.parent is outer)
+        if outer and is_first and not any(message.kind == "system" for message in sent):
+            self.prompts.instruct(vocabulary.inputs(outer.span), outer.span.id)
+        self.prompts.add(sent, self._agent(node), node.span.id)
         reply = [message for message in node.reply if message.kind in ("agent", "tool")]
         if not reply and node.span.error is None:
             reply = [Message("agent")]
@@ -168,15 +188,3 @@ class _Run:
         by_id = (call for call in waiting if own.id and call.id == own.id)
         by_arguments = (call for call in named if unpack(call.arguments) == unpack(own.arguments))
         return next(by_id, None) or next(by_arguments, None) or next(iter(named), None)
-
-
-def _same_reply(one: Node, other: Node) -> bool:
-    first, second = (
-        [(part.text, [call.id for call in part.calls]) for part in node.reply] for node in (one, other)
-    )
-    return (
-        bool(first)
-        and first == second
-        and one.owner == other.owner
-        and (one.span.attributes.keys() != other.span.attributes.keys())
-    )

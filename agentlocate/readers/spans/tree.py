@@ -1,6 +1,6 @@
-"""Spans as trees: one a run, in the order in which things happened."""
+"""Spans as trees, in the order in which things happened."""
 
-from collections.abc import Iterable
+from collections import Counter
 from dataclasses import dataclass, field
 
 from agentlocate.readers.messages.blocks import Message
@@ -24,25 +24,36 @@ class Node:
     passes_on_error: bool = False
 
 
-def runs(spans: Iterable[Span]) -> list[list[Node]]:
-    """The nodes of each run by start time, and the runs likewise."""
-    traces: dict[str, dict[str, Span]] = {}
+def trees(spans: list[Span]) -> list[list[Node]]:
+    """The spans that have one trace id, as nodes by start time."""
+    built = (_nodes(run) for run in _distinct(spans))
+    return [sorted(nodes, key=lambda node: node.span.start) for nodes in built if nodes]
+
+
+def _distinct(spans: list[Span]) -> list[dict[str, Span]]:
+    """Spans that were exported twice count once. If the copies differ, two runs were given the same ids."""
+    copies: list[dict[str, Span]] = []
+    seen: Counter[str] = Counter()
     for span in spans:
-        traces.setdefault(span.trace, {})[span.id] = span
-    trees = [_nodes(trace) for trace in traces.values()]
-    ordered = [sorted(nodes, key=lambda node: node.span.start) for nodes in trees if nodes]
-    return _joined(sorted(ordered, key=lambda nodes: nodes[0].span.start))
+        if seen[span.id] == len(copies):
+            copies.append({})
+        copies[seen[span.id]][span.id] = span
+        seen[span.id] += 1
+    return copies[:1] + [
+        copy for copy in copies[1:] if any(span != copies[0][id] for id, span in copy.items())
+    ]
 
 
 def _nodes(spans: dict[str, Span]) -> list[Node]:
     """Depth first, so that where times tie, a parent comes first and a finished sibling before the next."""
     children: dict[str | None, list[Span]] = {}
-    for span in reversed(sorted(spans.values(), key=lambda span: (span.start, span.end))):  # noqa: C413
-        children.setdefault(
-            span.parent if span.parent in spans and span.parent != span.id else None, []
-        ).append(span)
+    for span in sorted(spans.values(), key=lambda span: (span.start, span.end)):
+        is_root = span.parent not in spans or span.parent == span.id
+        children.setdefault(None if is_root else span.parent, []).append(span)
     nodes: list[Node] = []
-    stack: list[tuple[Span, Node | None, Owner]] = [(span, None, Owner()) for span in children.get(None, [])]
+    stack: list[tuple[Span, Node | None, Owner]] = [
+        (span, None, Owner()) for span in children.get(None, [])[::-1]
+    ]
     while stack:
         span, parent, outer = stack.pop()
         kind = vocabulary.kind_of(span)
@@ -52,7 +63,7 @@ def _nodes(spans: dict[str, Span]) -> list[Node]:
         nodes.append(node)
         # What runs inside a tool may be another agent, even if nothing says so.
         inner = Owner(node.owner.name) if kind == "tool" else node.owner
-        stack += [(child, node if kind else parent, inner) for child in children.get(span.id, ())]
+        stack += [(child, node if kind else parent, inner) for child in children.get(span.id, [])[::-1]]
     for node in reversed(nodes):
         _pass_up(node)
     return nodes
@@ -74,23 +85,3 @@ def _pass_up(node: Node) -> None:
         parent.has_reply |= node.has_reply
         if node.kind and error is not None and (outer := parent.span.error) is not None:
             parent.passes_on_error |= error in outer or outer in error
-
-
-def _joined(trees: list[list[Node]]) -> list[list[Node]]:
-    """With no span around the run, each call is a trace. One that answers another's tool call continues it."""
-    joined: list[list[Node]] = []
-    waiting: dict[str | None, list[Node]] = {}
-    for nodes in trees:
-        acts = [node for node in nodes if node.kind]
-        run = nodes
-        if len(acts) == 1 and acts[0].kind in ("model", "tool"):
-            if acts[0].kind == "tool":
-                run = waiting.get(vocabulary.tool_call(acts[0].span).id, nodes)
-            elif waiting and (sent := vocabulary.inputs(acts[0].span)):
-                run = waiting.pop(sent[-1].call_id, nodes)
-            waiting.update((call.id, run) for message in acts[0].reply for call in message.calls if call.id)
-        if run is nodes:
-            joined.append(nodes)
-        else:
-            run += nodes
-    return joined

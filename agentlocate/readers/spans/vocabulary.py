@@ -26,10 +26,13 @@ _KINDS = {
 }
 _MODEL_KEYS = (
     *("gen_ai.prompt.0.role", "gen_ai.completion.0.role", "gcp.vertex.agent.llm_request", "llm.request.type"),
-    *("gen_ai.output.messages", "gen_ai.request.model"),
+    *("gen_ai.completion.0.content", "gen_ai.output.messages", "gen_ai.request.model"),
 )
 _RAW_INPUT = (INPUT, "langfuse.observation.input", "mlflow.spanInputs", "traceloop.entity.input")
 _RAW_OUTPUT = (OUTPUT, "langfuse.observation.output", "mlflow.spanOutputs", "traceloop.entity.output")
+_BLOCKS = re.compile(
+    r'\[\{"(type|text|toolUse|toolResult|reasoningContent|image|document|id|signature|citations)"'
+)
 # OpenInference repeats the name of a list's items in each key.
 _ITEM_NAME = re.compile(r"(?<![^.])(message|message_content|tool_call)\.")
 
@@ -58,7 +61,7 @@ def inputs(span: Span) -> list[Message]:
     """What a model or an agent was sent."""
     system = _stated(span, "gen_ai.system_instructions")
     prompt = parse_message({"role": "system", "content": unpack(system)}) if system else []
-    return prompt + (
+    return prompt + _paired(
         parse_payload(_stated(span, "gen_ai.input.messages"), "user")
         or _listed(span, "user", "llm.input_messages", "gen_ai.prompt")
         or [part for name, event in span.events if name.endswith(".message") for part in _event(name, event)]
@@ -121,6 +124,17 @@ def tool_result(span: Span) -> Message | None:
     return None if value == {} and span.error is not None else result_of(value)
 
 
+def _paired(messages: list[Message]) -> list[Message]:
+    """Some tracers give a call and its result different ids. Then only their order pairs them."""
+    calls: dict[str | None, Call] = {}
+    for message in messages:
+        if message.kind == "agent":
+            calls.update((call.id, call) for call in message.calls if call.id)
+        elif message.kind == "tool" and calls and not calls.pop(message.call_id, None):
+            message.call_id = calls.pop(next(iter(calls))).id
+    return messages
+
+
 def _arguments(given: Any) -> Any:
     """Without the wrappers of OpenLLMetry, decorated functions and LangSmith."""
     value = unpack(given)
@@ -148,9 +162,7 @@ def _event(name: str, event: Json) -> list[Message]:
     body = event.get("message", event) if name == "gen_ai.choice" else event
     body = unpack(body) if isinstance(body, str) and is_message(unpack(body)) else body
     fields = body if isinstance(body, dict) else {"content": body}
-    content = fields.get("content")
-    if isinstance(content, str) and content.startswith('[{"'):
-        content = unpack(content)
+    content = _content(fields.get("content"))
     if content is None and not fields.get("tool_calls"):
         return []  # content capture is off
     return parse_message(
@@ -167,10 +179,19 @@ def _listed(span: Span, default: StepKind, *prefixes: str) -> list[Message]:
         if isinstance(items, list):
             fields = [_unflatten(item) for item in items if isinstance(item, dict)]
             # OpenInference may have the same text under both names, and only `contents` has the rest.
-            fields = [{**item, "content": item.get("contents") or item.get("content")} for item in fields]
+            fields = [
+                {**item, "content": item.get("contents") or _content(item.get("content"))} for item in fields
+            ]
             if any(item["content"] or item.get("tool_calls") for item in fields):
                 return [message for item in fields for message in parse_message(item, default)]
     return []
+
+
+def _content(given: Any) -> Any:
+    """An attribute cannot hold a list of blocks, so it holds their JSON. Some encode empty text too."""
+    if given in ('""', "null"):
+        return ""
+    return unpack(given) if isinstance(given, str) and _BLOCKS.match(given) else given
 
 
 def _unflatten(flat: Json) -> Json:

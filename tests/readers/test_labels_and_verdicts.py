@@ -1,0 +1,94 @@
+import csv
+import io
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from agentlocate.errors import InputError
+from agentlocate.model import Label
+from agentlocate.readers import dump_labels, load_labels, load_verdicts
+from tests.readers.helpers import write
+
+words = st.text("ab=+-@',;\" \n", min_size=1, max_size=8).map(str.strip).filter(bool)
+labels = st.builds(
+    Label,
+    step=st.none() | st.integers(0, 99),
+    agent=st.none() | words,
+    reason=st.none() | words,
+    at=st.sampled_from([None, datetime(2026, 3, 14, 9, tzinfo=UTC)]),
+    sample=st.sampled_from([None, "random", "targeted"]),
+)
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.dictionaries(words, labels, max_size=4), st.sampled_from(["jsonl", "csv"]))
+def test_labels_round_trip_and_no_cell_is_a_formula(written, format):
+    text = dump_labels(written, format)
+    Path("labels").write_text(text)
+    assert load_labels("labels") == written
+    if format == "csv":
+        assert not any(
+            cell.startswith(tuple("=+-@")) for row in csv.reader(io.StringIO(text)) for cell in row
+        )
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        [{"trace": "a", "step": 4}, {"trace": 7, "step": None}],
+        [[{"trace": "a", "step": "4"}, {"trace": "7", "step": None}]],
+        ["\ufeffMy labels", "Trace ID; Step ;Notes", "a;4.0;x", ";;", "7;None;", "not yet;;"],
+    ],
+)
+def test_labels_as_people_save_them(lines):
+    assert load_labels(write("labels", *lines)) == {"a": Label(step=4), "7": Label(step=None)}
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        ({"trace": "b"}, '"step" is missing'),
+        ({"trace": "b", "step": -1}, "greater than or equal to 0"),
+        ({"trace": "b", "step": 1.5}, "integer"),
+        ({"trace": "b", "step": True}, "number of a step"),
+        ({"trace": "a", "step": 2}, "Remove one"),
+        ({"trace": "b", "step": 1, "version": 2}, "Upgrade agentlocate"),
+        ("{", "not JSON"),
+    ],
+)
+def test_a_bad_label_is_named(row, cause):
+    with pytest.raises(InputError, match=f"labels: line 2: .*{cause}"):
+        load_labels(write("labels", {"trace": "a", "step": 1}, row))
+
+
+def test_verdicts_are_scores_picks_or_abstentions():
+    scored = {"trace": "t", "judge": "a", "scores": {"4": 0.9, "1": 0.8}, "usage": {"input_tokens": 900}}
+    picked = {"trace": "t", "judge": "b", "step": 0, "confidence": 0.9, "spent": {"cost_usd": 1}}
+    abstained = {"trace": "t", "judge": "c", "step": None, "usage": {"latency_s": None}}
+    verdicts = load_verdicts(write("v.jsonl", scored, picked, abstained, scored))
+    assert [verdict.pick for verdict in verdicts] == [4, 0, None]
+    assert (verdicts[0].usage.total_tokens, verdicts[0].usage.cost_usd) == (900, None)
+    assert verdicts[1].spent.cost_usd == 0
+
+
+def test_verdicts_as_a_table():
+    (verdict,) = load_verdicts(write("v.csv", "trace,judge,step,confidence,total_tokens", "t,a,3,0.5,70"))
+    assert (verdict.step, verdict.confidence, verdict.usage.total_tokens) == (3, 0.5, 70)
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        ({"judge": "a", "step": 2}, "another verdict"),
+        ({"judge": "b"}, 'neither "scores" nor "step"'),
+        ({"judge": "b", "scores": {"1": 55}}, "less than or equal to 1"),
+        ({"judge": "b", "scores": {"1": float("nan")}}, "valid number"),
+        ({"step": 1}, '"judge" is missing'),
+    ],
+)
+def test_a_bad_verdict_is_named(fields, cause):
+    with pytest.raises(InputError, match=f"v.jsonl: line 2: .*{cause}"):
+        load_verdicts(write("v.jsonl", {"trace": "t", "judge": "a", "step": 1}, {"trace": "t", **fields}))

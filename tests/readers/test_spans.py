@@ -1,0 +1,253 @@
+import base64
+import json
+import random
+import re
+
+import pytest
+
+from agentlocate.readers import load_traces, to_traces
+from tests.readers.helpers import EXPORTS, one, outline, read, write
+
+TASK = "What does order A-1 cost?"
+ASKED = [{"role": "user", "content": TASK}]
+CALLING = {"role": "assistant", "tool_calls": [{"id": "c1", "function": {"name": "f", "arguments": "{}"}}]}
+ANSWERED = [*ASKED, CALLING, {"role": "tool", "tool_call_id": "c1", "content": "7"}]
+LOGGED = EXPORTS / "openai_v2_spans_plus_log_events.jsonl"
+
+
+def span(id, parent, name, kind, start, end, sent=None, got=None, error=None, trace="t", **attributes):
+    return {
+        "context": {"trace_id": trace, "span_id": id},
+        "parent_id": parent,
+        "name": name,
+        "span_kind": kind,
+        "start_time": 1_800_000_000_000 + start,
+        "end_time": 1_800_000_000_000 + end,
+        "status_code": "ERROR" if error else "OK",
+        "status_message": error,
+        "attributes": {
+            "input.value": sent and json.dumps(sent),
+            "output.value": got and json.dumps(got),
+            **attributes,
+        },
+    }
+
+
+def test_a_sub_agent_comes_before_its_tools_result_even_when_all_times_tie():
+    spans = [
+        span("1", None, "boss", "AGENT", 0, 0),
+        span("2", "1", "llm", "LLM", 0, 0, ASKED, CALLING),
+        span("3", "1", "f", "TOOL", 0, 0, {}, "7"),
+        span("4", "3", "clerk", "CHAIN", 0, 0),
+        span("5", "4", "llm", "LLM", 0, 0, None, "7"),
+        span("6", "1", "llm", "LLM", 0, 0, ANSWERED, "It is 7."),
+    ]
+    assert outline(one(spans))[1:] == [
+        "agent boss: call f({})",
+        "agent clerk: 7",
+        "tool f: 7",
+        "agent boss: It is 7.",
+    ]
+
+
+def test_file_order_and_repeated_spans_do_not_matter():
+    records = [
+        json.loads(line) for line in (EXPORTS / "handoffs_spans_responses_api.jsonl").read_text().splitlines()
+    ]
+    shuffled = random.Random(0).sample(records + records[:5], len(records) + 5)
+    assert to_traces(shuffled) == to_traces(records)
+
+
+def test_two_runs_that_were_given_the_same_ids_stay_apart():
+    spans = [span("1", None, "llm", "LLM", 0, 1, ASKED, answer) for answer in ("7", "8")]
+    assert [(trace.id, trace.steps[-1].content) for trace in to_traces(spans)] == [("t", "7"), ("t~2", "8")]
+
+
+def test_calls_without_a_common_parent_are_joined_by_their_tool_calls():
+    spans = [
+        span("1", None, "llm", "LLM", 0, 1, ASKED, CALLING, trace="a"),
+        span("2", None, "llm", "LLM", 2, 3, ASKED, "Unrelated", trace="b"),
+        span("3", None, "llm", "LLM", 4, 5, ANSWERED, "It is 7.", trace="c"),
+    ]
+    joined, other = to_traces(spans)
+    assert outline(joined)[1:] == ["agent assistant: call f({})", "tool f: 7", "agent assistant: It is 7."]
+    assert other.id == "b"
+
+
+def test_one_call_seen_by_two_tracers_and_a_missing_parent():
+    spans = [
+        span("1", "gone", "Response", "LLM", 0, 9, ASKED, "7"),
+        span("2", "1", "AsyncResponses", "LLM", 1, 8, ASKED, "7"),
+    ]
+    assert outline(one(spans)) == [f"user user: {TASK}", "agent assistant: 7"]
+
+
+def test_an_exception_shows_once_at_its_origin_and_fails_the_run():
+    trace = one(
+        [
+            span("1", None, "boss", "AGENT", 0, 9, error="RateLimitError: 429"),
+            span("2", "1", "llm", "LLM", 1, 2, ASKED, error="429"),
+        ]
+    )
+    assert (outline(trace)[1:], trace.outcome) == (["agent! boss: [failed] 429"], "failed")
+
+
+def test_a_handoff_is_no_error_and_ok_is_no_success():
+    trace = one(
+        [
+            span("1", None, "boss", "CHAIN", 0, 9, error="ParentCommand(Command(graph='x'))"),
+            span("2", "1", "llm", "LLM", 1, 2, ASKED, "Over to you."),
+        ]
+    )
+    assert (outline(trace)[1:], trace.outcome) == (["agent boss: Over to you."], None)
+
+
+def test_earlier_turns_are_context_and_the_user_may_repeat_themselves():
+    yes, sure = {"role": "user", "content": "yes"}, {"role": "assistant", "content": "Sure?"}
+    spans = [
+        span("0", None, "LangGraph", "CHAIN", 0, 9),
+        span("1", "0", "llm", "LLM", 1, 2, [*ASKED, sure, yes], "Really?"),
+        span("2", "0", "llm", "LLM", 3, 4, [*ASKED, sure, yes, {**sure, "content": "Really?"}, yes], "Done."),
+    ]
+    assert outline(one(spans)) == [
+        f"system system: Earlier conversation:\nuser: {TASK}\nagent: Sure?",
+        *("user user: yes", "agent assistant: Really?", "user user: yes", "agent assistant: Done."),
+    ]
+
+
+def test_agents_without_model_spans_speak_through_their_output():
+    spans = [
+        span("0", None, "pipeline", "CHAIN", 0, 9, {"task": TASK}, "It is 7."),
+        span("1", "0", "clerk", "AGENT", 1, 2, TASK, "7"),
+        span("2", "0", "writer", "AGENT", 3, 4, "7", "It is 7."),
+    ]
+    trace = one(spans)
+    assert (trace.task, outline(trace)) == (TASK, ["agent clerk: 7", "agent writer: It is 7."])
+
+
+def test_indexed_attributes_sort_as_numbers_and_survive_lost_keys():
+    attributes = {
+        f"gen_ai.prompt.{n}.{key}": value
+        for n in (10, 2)
+        for key, value in (("role", "user"), ("content", f"Q{n}"))
+    }
+    attributes |= {"gen_ai.prompt.11.role": "user", "gen_ai.completion.0.content": "A"}
+    assert one([span("1", None, "openai.chat", None, 0, 1, **attributes)]).task == "Q2\n\nQ10"
+
+
+def test_logs_in_another_file_and_ids_in_base64():
+    def encoded(found):
+        return f'{found[1]}"{base64.b64encode(bytes.fromhex(found[2])).decode()}"'
+
+    spans, logs = LOGGED.read_text().splitlines()
+    write("run/spans.json", re.sub(r'((?:trace|[sS]pan)Id": ?)"(\w+)"', encoded, spans))
+    write("run/logs.json", logs)
+    assert list(load_traces("run")) == list(load_traces(LOGGED))
+    assert not next(load_traces("run/spans.json")).has_content
+    assert "together with the file of their spans" in read("run/logs.json")[1][0]
+
+
+def test_an_export_without_content_says_which_setting_records_it():
+    (trace,) = load_traces(EXPORTS / "google_adk_content_off.jsonl")
+    assert not trace.has_content
+    assert "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT" in trace.missing
+    (partial,) = load_traces(EXPORTS / "handoffs_spans_responses_api.jsonl")
+    assert partial.has_content
+    assert "to_input_list" in partial.missing
+
+
+def test_spans_of_no_agent_are_an_error():
+    assert "no span of a model" in read(write("http.json", [span("1", None, "GET /", None, 0, 1)]))[1][0]
+
+
+def test_langsmith_command_line_export_of_a_wrapped_client():
+    def run(id, parent, kind, **fields):
+        return {
+            "run_id": id,
+            "parent_run_id": parent,
+            "run_type": kind,
+            "name": "f",
+            "start_time": f"2026-01-01T00:00:0{id}",
+            **fields,
+        }
+
+    reply = {"choices": [{"message": CALLING}]}
+    trace = one(
+        [
+            run("1", None, "chain", feedback_stats={"correctness": {"avg": 0}}),
+            run(
+                "2",
+                "1",
+                "llm",
+                inputs={"messages": ASKED},
+                outputs=reply,
+                custom_metadata={"lc_agent_name": "clerk"},
+            ),
+            run("3", "1", "tool", inputs={"input": "{}"}, outputs={"output": "7"}),
+        ]
+    )
+    assert (trace.id, trace.outcome, outline(trace)[1:]) == (
+        "1",
+        "failed",
+        ["agent clerk: call f({})", "tool f: 7"],
+    )
+
+
+@pytest.mark.parametrize(("source", "outcome"), [("ANNOTATION", "succeeded"), ("EVAL", None)])
+def test_langfuse_public_api(source, outcome):
+    def observation(id, parent, type, name, **fields):
+        return {
+            "id": id,
+            "parentObservationId": parent,
+            "type": type,
+            "name": name,
+            "startTime": f"2026-01-01T00:00:0{id}Z",
+            **fields,
+        }
+
+    observations = [
+        observation("3", "1", "SPAN", "f", level="ERROR", statusMessage="timeout"),
+        observation("2", "1", "GENERATION", "llm", input=ASKED, output=CALLING),
+        observation("1", None, "SPAN", "clerk"),
+    ]
+    trace = one(
+        {
+            "id": "t",
+            "observations": observations,
+            "scores": [{"name": "Correct", "value": 1, "source": source}],
+        }
+    )
+    assert (trace.outcome, outline(trace)[1:]) == (outcome, ["agent clerk: call f({})", "tool! f: timeout"])
+
+
+def test_a_langfuse_trace_list_says_what_to_download():
+    path = write("list.json", {"data": [{"id": "t", "htmlPath": "/t", "observations": ["1", "2"]}]})
+    assert "without its observations" in read(path)[1][0]
+
+
+def test_jaeger_errors():
+    tags = {
+        "gen_ai.operation.name": "execute_tool",
+        "gen_ai.tool.name": "f",
+        "tool_arguments": "{}",
+        "error": True,
+    }
+    raw = {
+        **{
+            "traceID": "t",
+            "spanID": "1",
+            "operationName": "x",
+            "startTime": 1_800_000_000_000_000,
+            "duration": 5,
+        },
+        "tags": [{"key": key, "value": value} for key, value in tags.items()],
+        "logs": [
+            {
+                "fields": [
+                    {"key": "event", "value": "exception"},
+                    {"key": "exception.message", "value": "boom"},
+                ]
+            }
+        ],
+    }
+    assert outline(one({"data": [{"spans": [raw]}]})) == ["agent assistant: call f({})", "tool! f: boom"]
