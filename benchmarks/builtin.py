@@ -26,11 +26,12 @@ def held_aside(trace: Trace) -> bool:
 
 def hits(trace: Trace) -> list[float]:
     """One run's part in each column. The agent that a guess names is the speaker of its step."""
-    assert trace.label is not None
+    assert trace.label is not None and trace.label.step is not None
     verdict = HeuristicJudge().verdict(trace.model_copy(update={"label": None, "expected": None}))
     pick, last = verdict.pick, len(trace.steps) - 1
     assert pick is not None
-    by_culprit = [step.agent == trace.label.agent for step in trace.steps]
+    culprit = trace.label.agent or trace.steps[trace.label.step].agent
+    by_culprit = [step.agent == culprit for step in trace.steps]
     return [
         pick == trace.label.step,
         by_culprit[pick],
@@ -81,6 +82,10 @@ def main() -> None:
     data = parser.parse_args().data
     runs = list(load_traces(data / "who-and-when"))
     unseen = list(filter(held_aside, runs))
+    # These share one task text, although each customer wants something else.
+    retail = [
+        run.model_copy(update={"group": run.id}) for run in load_traces(data / "tau-retail" / "traces.jsonl")
+    ]
     print_table(
         {
             "Who&When, held-aside half": unseen,
@@ -88,7 +93,7 @@ def main() -> None:
                 f"of those, {system}": [trace for trace in unseen if trace.system == system]
                 for system in ("algorithm-generated", "hand-crafted")
             },
-            "tau-retail, not looked at": list(load_traces(data / "tau-retail" / "traces.jsonl")),
+            "tau-retail": retail,
             "Who&When, development half": [trace for trace in runs if not held_aside(trace)],
             "Who&When, all": runs,
         }

@@ -113,4 +113,8 @@ def _carries_on(flow: Flow, result: int, tool: str) -> int | None:
     investigates = (
         step.tool_calls and not acts(step) and not acts(flow.steps[flow.callers.get(result, result)])
     )
-    return None if investigates or _NOTICED.search(step.content[:1000].lower()) else reader
+    # A bare call may be another way to the same end, which the next words then explain.
+    words = next(
+        (flow.steps[turn].content for turn in following if turn >= reader and flow.steps[turn].content), ""
+    )
+    return None if investigates or _NOTICED.search(words[:1000].lower()) else reader

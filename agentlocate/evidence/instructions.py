@@ -22,7 +22,8 @@ _REQUIREMENT = re.compile(
 _BAN = re.compile(r"\b(?:(?:do|must|may|should) not|don't|never(?! \w+ed\b))\b", re.IGNORECASE)
 _NEGATION = re.compile(r"\b(?:no|not|never|without|false)\b|n't|exclud|skip|keep")
 _QUALIFIED = re.compile(r"\b(?:an?|some) ([a-z-]{3,30}) ([a-z]{3,30})")
-_MAX_CLAUSES = 40
+_REMARK = re.compile(r".{0,20}\b(?:I|[Ww]e) (?:don't|do not|never|have no|only) (?!want|need|like)")
+_MAX_CLAUSES, _MAX_STEMS = 40, 6
 
 
 class Clause(NamedTuple):
@@ -35,8 +36,9 @@ class Clause(NamedTuple):
 
     @property
     def binding(self) -> bool:
-        """Whether it restricts how the task may be done."""
-        return bool(_REQUIREMENT.search(self.text))
+        """Whether it restricts how the task may be done. A long clause describes a role more often."""
+        remark = self.sentence.endswith("?") or _REMARK.match(self.text)
+        return len(self.own) <= _MAX_STEMS and not remark and bool(_REQUIREMENT.search(self.text))
 
 
 def clauses(flow: Flow) -> Iterator[Clause]:
@@ -58,8 +60,9 @@ def find(flow: Flow) -> Iterator[Sign]:
     quoting = flow.briefings | flow.observations
     turns = [flow.passages[step] for step in flow.turns if step not in quoting]
     parts = list(islice(clauses(flow), 5 * _MAX_CLAUSES))
-    yield from _requirements(flow, turns, [clause for clause in parts if clause.binding][:_MAX_CLAUSES])
-    yield from _bans(flow, turns, [clause for clause in parts if _BAN.search(clause.text)][:_MAX_CLAUSES])
+    binding = [clause for clause in parts if clause.binding][:_MAX_CLAUSES]
+    yield from _requirements(flow, turns, binding)
+    yield from _bans(flow, turns, [clause for clause in binding if _BAN.search(clause.text)])
     yield from _qualifiers(flow, turns, [clause for clause in parts if clause.passage is flow.task])
 
 

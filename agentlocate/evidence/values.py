@@ -86,7 +86,7 @@ def _number(spelling: str, start: int, end: int, text: str) -> Value:
     if spelling[-3:-2] == ",":  # a decimal comma
         amount = float(spelling.replace(".", "").replace(",", "."))
     else:
-        amount = float(spelling.replace(",", ""))
+        amount = round(float(spelling.replace(",", "")), 9)  # tools print 14.06 as 14.060000000000002
         if "," in spelling:  # or neighbouring cells of a CSV row
             also = (*map(float, spelling.split(",")), amount)
     if scale := _SCALE.match(text, end):

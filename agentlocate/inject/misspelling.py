@@ -20,6 +20,8 @@ def shift(value: Value, spelling: str, rng: Random) -> float | None:
     if value.kind == "identifier":
         runs = _DIGITS.findall(spelling)
         return int(_slip(runs[-1], rng)) - int(runs[-1]) if runs and len(runs[-1]) < 15 else None
+    if spelling.isalpha():  # "three" would become "4", which stands out
+        return None
     if value.amount <= 10 and value.amount.is_integer():
         return rng.choice((-1, 1)) if value.amount > 2 else 1
     # The slip is in the leading digits: a few cents would not make a run fail.

@@ -122,6 +122,7 @@ HARMLESS = {
     "comparing options": run(
         "Reach Turin before 12:00.", *TRAINS, "rail: IC733 is late, so IC501.", "lead: IC501."
     ),
+    "a remark is no ban": run("Refund order 7. I don't remember the order date.", REFUND, "billing: Done."),
     "numbered list": run("Plan.", "lead: Steps:\n11. Pack\n12. Leave"),
     "pasted warning": run("Go.", "lead: Done.\n/srv/app/main.py:216: UserWarning: model 2024-08-06 is old"),
 }
