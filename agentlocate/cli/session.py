@@ -137,6 +137,10 @@ class Session:
 
     def labelled_cases(self, labels: Path | None = None) -> list[Case]:
         """The labelled runs only: the others are not judged, and so cost nothing."""
+        return self._all(self.labelled_traces(labels))
+
+    def labelled_traces(self, labels: Path | None = None) -> list[Trace]:
+        """The traces that have a label, not yet judged."""
         traces = self._with_labels(labels)
         labelled = [trace for trace in traces if trace.label is not None]
         if not labelled:
@@ -145,7 +149,7 @@ class Session:
             )
         if len(labelled) < len(traces):
             warn(f"{counted(len(traces) - len(labelled), 'trace')} without a label left out.")
-        return self._all(labelled)
+        return labelled
 
     def _all(self, traces: list[Trace]) -> list[Case]:
         self._bar.total = len(traces)
