@@ -61,7 +61,7 @@ def find(flow: Flow) -> Iterator[Sign]:
         # A failed test or search is often the very information that was wanted; a failed action never is.
         severity = 1.0 if acts(flow.steps[caller]) else 0.6 if failure(flow.steps[index]) else 0.3
         if recovered and flow.steps[caller].tool_calls:
-            continue  # unlike a later program that runs, a later call of the same tool is a true retry
+            continue  # a true retry; where agents hand in code, a later success may be of other code
         reader = _carries_on(flow, index, tool)
         if reader is not None and not recovered and flow.steps[index].kind == "tool":
             yield Sign(
@@ -74,17 +74,13 @@ def find(flow: Flow) -> Iterator[Sign]:
             )
         elif (tool, recovered) not in blamed:
             blamed.add((tool, recovered))
+            sequel = "later attempts may not make up for it" if recovered else "no later attempt succeeds"
             result = "It reports" if caller == index else f"Its call in step {index} returns"
             yield Sign(
                 caller,
                 "unrecovered-error",
                 severity * (0.05 if recovered else 0.5),
-                f"{result} {quote(line)}, and "
-                + (
-                    "a later attempt may not have made up for it."
-                    if recovered
-                    else "no later attempt succeeds."
-                ),
+                f"{result} {quote(line)}, and {sequel}.",
                 () if caller == index else (index,),
                 "Correct the call, or reach the same end another way.",
             )

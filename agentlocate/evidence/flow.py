@@ -134,5 +134,6 @@ def telling(passage: Passage, value: Value) -> bool:
 def _read(step: int, text: str) -> Passage:
     """JSON escapes are undone, so that a tool's "Z\\u00fcrich" is the agent's "Zürich"."""
     text = _ESCAPE.sub(lambda escape: chr(int(escape[1], 16)) if escape[1] else "\n", text)
+    text = text.replace("’", "'")
     without_noise = _DIAGNOSTIC.sub(lambda line: " " * len(line[0]), text)
     return Passage(step, text, list(values(without_noise)), stems(text))

@@ -26,9 +26,8 @@ def find(flow: Flow) -> Iterator[Sign]:
         if not trusted and passage.step not in flow.briefings:
             signs = [_examine(flow, known, passage, value) for value in _candidates(flow, known, passage)]
             if found := sorted(filter(None, signs), key=lambda sign: -sign.weight):
-                yield found[0]._replace(
-                    weight=found[0].weight + 0.25 * sum(sign.weight for sign in found[1:4])
-                )
+                best, *others = found[:4]
+                yield best._replace(weight=best.weight + sum(sign.weight for sign in others) / 4)
         known.learn(passage, trusted=trusted)
 
 
@@ -48,12 +47,8 @@ def _is_candidate(flow: Flow, known: Known, passage: Passage, value: Value) -> b
         return new and telling(passage, value) and not stems(str(value.key)) <= known.stems
     if value.kind != "number":
         return new
-    before = (
-        "\n" + passage.text[: value.start]
-        if value.start < 10
-        else passage.text[value.start - 10 : value.start]
-    )
-    if (value.amount <= 1 and value.amount.is_integer()) or (value.amount < 30 and _LIST_MARK.search(before)):
+    line = "\n" * (value.start < 10) + passage.text[max(0, value.start - 10) : value.start]
+    if value.amount in (0, 1) or (value.amount < 30 and _LIST_MARK.search(line)):
         return False
     return new or known.in_new_role(passage, value)
 
@@ -145,7 +140,6 @@ def _doubt(flow: Flow, known: Known, passage: Passage, value: Value) -> float:
     ]
     operands = list(dict.fromkeys([*known.given, *known.numbers, *beside[-8:]]))
     if follows(value.amount, tolerance(passage.spelling(value)), operands):
-        return (
-            0.25 if value.amount < 100 and value.amount.is_integer() else 0.03
-        )  # small ones do so by chance
+        by_chance = value.amount < 100 and value.amount.is_integer()
+        return 0.25 if by_chance else 0.03
     return 0.5 if follows_in_two_steps(value.amount, operands) else 1.0

@@ -31,7 +31,8 @@ _VALUE = re.compile(
     ))""",
     re.VERBOSE,
 )
-_ESCAPE = re.compile(r"\\(?:[nrt]|u[0-9a-fA-F]{4})")
+# JSON escapes, and scripts that put no space beside a number.
+_SPACING = re.compile(r"\\(?:[nrt]|u[0-9a-fA-F]{4})|[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]+")
 _DIGITS = re.compile(r"\d{1,15}")
 _SEPARATOR = re.compile(r"[-_./]")
 _FILE_OR_ADDRESS = re.compile(r"@|\w\w\.[a-z]{2,4}$")
@@ -55,7 +56,7 @@ class Value(NamedTuple):
 
 def values(text: str) -> Iterator[Value]:
     """The values of a text, in order."""
-    text = _ESCAPE.sub(lambda escape: " " * len(escape[0]), text)
+    text = _SPACING.sub(lambda spacing: " " * len(spacing[0]), text)
     for match in _VALUE.finditer(text):
         form = match.lastgroup or "token"
         spelling, (start, end) = match[form], match.span(form)
