@@ -15,7 +15,11 @@ Outputs = Annotated[
 
 @shared_options
 def report(
-    options: Options, outputs: Outputs, calibration: CalibrationFile = None, labels: LabelsFile = None
+    options: Options,
+    outputs: Outputs,
+    calibration: CalibrationFile = None,
+    labels: LabelsFile = None,
+    no_accuracy: Annotated[bool, Option("--no-accuracy", help="Skip the evaluation, which is slow.")] = False,
 ) -> None:
     """Write an offline HTML page, a Markdown summary or CSV.
 
@@ -34,5 +38,5 @@ def report(
             raise InputError(f"{output} is an input of this command. Choose another name for -o.")
     with Session(options, calibration) as session:
         results = [(case.trace, fuse(case, session.locator.calibration)) for case in session.cases(labels)]
-        write_report(results, *outputs)
+        write_report(results, *outputs, evaluate=not no_accuracy)
         warn(f"Wrote {counted(len(results), 'trace')} to {', '.join(map(str, outputs))}.")

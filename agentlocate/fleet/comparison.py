@@ -75,7 +75,9 @@ def compare(
         shared_tasks=len(shared),
         alpha=alpha,
         min_rise=min_rise,
-        changes=sorted(changes, key=lambda change: (change.p_value, change.before - change.after)),
+        changes=sorted(
+            changes, key=lambda change: (change.p_value, change.before - change.after, -change.after)
+        ),
         notes=notes,
     )
 

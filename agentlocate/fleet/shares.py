@@ -30,12 +30,14 @@ class SystemShares:
 
 
 def blame_shares(results: Iterable[Attributed]) -> list[SystemShares]:
-    """One table for each system, largest first. Traces without a ranking are left out."""
+    """A table for each system with several traces, largest first. Traces without a ranking are left out."""
     systems: defaultdict[str | None, list[Attributed]] = defaultdict(list)
     for result in results:
         if result.attribution.ranking:
             systems[result.trace.system].append(result)
-    tables = [SystemShares(system, len(runs), _agents(runs)) for system, runs in systems.items()]
+    tables = [
+        SystemShares(system, len(runs), _agents(runs)) for system, runs in systems.items() if len(runs) > 1
+    ]
     return sorted(tables, key=lambda table: -table.traces)
 
 

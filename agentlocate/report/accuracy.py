@@ -1,4 +1,4 @@
-"""The part of the page that needs labels: the evaluation and its plots."""
+"""The part of the page that needs labels: the evaluation, the frontier and their plots."""
 
 import base64
 import io
@@ -26,9 +26,9 @@ class Plot:
     description: str
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Accuracy:
-    """Without an evaluation, `notes` says what one needs."""
+    """What the labels allow. `notes` has the caveats, and the reason for any part that is missing."""
 
     evaluation: "Evaluation | None"
     plots: list[Plot]
@@ -41,20 +41,26 @@ def accuracy(results: Sequence[Attributed]) -> Accuracy:
     if len(cases) < LEAST_LABELS:
         return Accuracy(None, [], [f"This needs {LEAST_LABELS} labelled traces, and has {len(cases)}."])
 
-    from agentlocate import plots
     from agentlocate.evaluation import evaluate
+    from agentlocate.evaluation.frontier import tradeoff
+    from agentlocate.plots import reliability, risk_coverage
+    from agentlocate.plots.frontier import frontier
 
+    found = Accuracy(None, [], [])
     try:
-        evaluation = evaluate(cases)
+        found.evaluation = evaluation = evaluate(cases)
+        found.notes += evaluation.notes
+        found.plots += [
+            _plot(reliability(evaluation), "How often the top step is right, by its stated probability"),
+            _plot(risk_coverage(evaluation), "How often it is wrong if only the surest traces are answered"),
+        ]
+        if len({verdict.judge for case in cases for verdict in case.verdicts}) > 1:
+            study = tradeoff(cases)
+            found.notes += [note for note in study.notes if note not in found.notes]
+            found.plots.append(_plot(frontier(study), "Accuracy against cost, for parts of the pool"))
     except InputError as error:
-        return Accuracy(None, [], [str(error)])
-    pictures = [
-        _plot(plots.reliability(evaluation), "How often the top step is right, by its stated probability"),
-        _plot(
-            plots.risk_coverage(evaluation), "How often it is wrong when only the surest traces are answered"
-        ),
-    ]
-    return Accuracy(evaluation, pictures, evaluation.notes)
+        found.notes.append(str(error))
+    return found
 
 
 def _plot(figure: "Figure", description: str) -> Plot:

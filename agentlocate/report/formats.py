@@ -21,8 +21,13 @@ def check_suffix(path: Path) -> None:
         raise InputError(f"{path}: the name chooses the format, so it must end in .html, .md or .csv.")
 
 
-def write_report(results: Iterable[tuple[Trace, Attribution]], *paths: Path | str) -> None:
-    """Write traces with their attributions to each path as HTML, Markdown or CSV, with credentials masked."""
+def write_report(
+    results: Iterable[tuple[Trace, Attribution]], *paths: Path | str, evaluate: bool = True
+) -> None:
+    """Write traces with their attributions to each path as HTML, Markdown or CSV, with credentials masked.
+
+    With `evaluate` and enough labels, a page also shows the pool's accuracy, which takes some seconds.
+    """
     files = [Path(path) for path in paths]
     for file in files:
         check_suffix(file)
@@ -36,4 +41,4 @@ def write_report(results: Iterable[tuple[Trace, Attribution]], *paths: Path | st
             case ".csv":
                 write_text(file, csv_report(shown))
             case _:
-                write_text(file, html_report(shown))
+                write_text(file, html_report(shown, evaluate=evaluate))

@@ -9,13 +9,13 @@ from agentlocate.report.assets import STATIC, TEMPLATES, TRACE_ASSETS, render_pa
 from agentlocate.report.view import row, trace_view
 
 
-def html_report(results: Sequence[Attributed]) -> str:
+def html_report(results: Sequence[Attributed], *, evaluate: bool) -> str:
     """One trace opens on its own view; several open on an overview."""
     return render_page(
         TEMPLATES / "report.html",
         [*TRACE_ASSETS, STATIC / "overview.css", STATIC / "list.js", STATIC / "report.js"],
         summary=summarise(results),
-        accuracy=accuracy(results),
+        accuracy=accuracy(results) if evaluate else None,
         rows=[row(result) for result in results],
         traces=map(trace_view, results),
     )

@@ -8,6 +8,9 @@ from agentlocate.model import Finding, Label, RankedAgent, RankedStep, Step, Usa
 from agentlocate.report import wording
 from agentlocate.report.flags import Flag, flags
 
+SUSPECTS = 5
+LEAST_SUSPECT = 0.01
+
 
 @dataclass(frozen=True, slots=True)
 class Row:
@@ -68,7 +71,7 @@ class TraceView:
     expected: str | None
     label: Label | None
     steps: list[StepView]
-    ranking: list[int]
+    suspects: list[int]  # the top step, then its nearest rivals
     agents: list[RankedAgent]
     step_set: list[int] | None
     coverage: float | None
@@ -106,7 +109,11 @@ def trace_view(result: Attributed) -> TraceView:
         expected=trace.expected,
         label=trace.label,
         steps=[_step(step, ranked.get(index)) for index, step in enumerate(trace.steps)],
-        ranking=list(ranked),
+        suspects=[
+            each.step
+            for place, each in enumerate(attribution.ranking[:SUSPECTS])
+            if place == 0 or each.probability >= LEAST_SUSPECT
+        ],
         agents=attribution.agents,
         step_set=attribution.step_set,
         coverage=attribution.coverage,

@@ -8,7 +8,8 @@ from typing import Literal, NamedTuple
 
 from agentlocate.fleet.attributed import Attributed
 
-RANDOM_SHARE = 0.5
+# Two random traces to each targeted one: both kinds teach a calibration, but only these can measure it.
+RANDOM_SHARE = 2 / 3
 
 
 class Item(NamedTuple):
@@ -19,9 +20,9 @@ class Item(NamedTuple):
 
 
 def review_queue(results: Sequence[Attributed]) -> list[Item]:
-    """The unlabelled traces: by turns one of the random sample, and the most instructive of the others.
+    """The unlabelled traces: by turns two of the random sample, and the most instructive of the others.
 
-    A trace's content alone decides whether and when it is in the random sample. So the sample is uniform
+    A hash of the trace decides whether and when it is in the random sample. So the sample is uniform
     wherever the labelling stops, and neither a restart, another pool nor a targeted pick can bend it.
     """
     unlabelled = [(_draw(result), result) for result in results if result.trace.label is None]
@@ -30,7 +31,7 @@ def review_queue(results: Sequence[Attributed]) -> list[Item]:
     others = [result for draw, result in unlabelled if draw >= RANDOM_SHARE]
     seen = Counter(result.trace.split_key for result in results if result.trace.label)
     targeted = [Item(result, "targeted") for result in _most_instructive(others, seen)]
-    return [item for pair in zip_longest(random, targeted) for item in pair if item]
+    return [item for turn in zip_longest(random[::2], targeted, random[1::2]) for item in turn if item]
 
 
 def _draw(result: Attributed) -> float:

@@ -13,6 +13,12 @@ def test_report_writes_every_format_from_one_judging(run):
     assert len(Path("r.CSV").read_text(encoding="utf-8").splitlines()) == 4
 
 
+def test_the_accuracy_can_be_left_out(run):
+    runs = write_lines("runs.jsonl", [result(f"run{n}", label={"step": 1}).trace for n in range(30)])
+    assert run("report", runs, "--no-accuracy", "-o", "r.html").code == 0
+    assert 'id="accuracy"' not in Path("r.html").read_text(encoding="utf-8")
+
+
 def test_report_goes_on_past_a_bad_file(run):
     Path("bad.json").write_text("{")
     outcome = run("report", write_lines("runs.jsonl", [result().trace]), "bad.json", "-o", "r.csv")

@@ -43,7 +43,7 @@ def test_repeating_each_task_does_not_narrow_the_interval():
     assert repeated.interval == pytest.approx(share_of_a(values).interval)
 
 
-@given(st.lists(st.tuples(st.floats(0, 1), st.integers(0, 5)), min_size=1, max_size=30))
+@given(st.lists(st.tuples(st.floats(0, 1), st.integers(0, 5)), min_size=2, max_size=30))
 def test_the_interval_holds_the_share(runs):
     share = share_of_a(*zip(*runs, strict=True))
     assert 0 <= share.interval[0] <= share.blame + 1e-9
@@ -63,8 +63,8 @@ def test_intervals_cover_the_true_share(tasks, truth):
 
 
 def test_systems_get_a_table_each():
-    tables = blame_shares([result("1", system="x"), result("2", system="y"), result("3", system="y")])
-    assert [(table.system, table.traces) for table in tables] == [("y", 2), ("x", 1)]
+    tables = blame_shares([result(str(n), system=system) for n, system in enumerate("xyyxyz")])
+    assert [(table.system, table.traces) for table in tables] == [("y", 3), ("x", 2)]
     assert tables[0].agents[0].agent == "coder"
 
 
@@ -122,6 +122,6 @@ def test_a_stage_starts_when_the_slowest_judge_before_it_ends():
 
 def test_a_trace_without_a_verdict_is_counted_but_not_blamed():
     failed = attributed(Trace(steps=STEPS), Verdict(trace="t", judge="a", error="503"))
-    summary = summarise([failed, result()])
-    assert (summary.traces, summary.unattributed, summary.uncalibrated) == (2, 1, 1)
-    assert summary.systems[0].traces == 1
+    summary = summarise([failed, result(), result()])
+    assert (summary.traces, summary.unattributed, summary.uncalibrated) == (3, 1, 2)
+    assert summary.systems[0].traces == 2

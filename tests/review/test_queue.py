@@ -18,7 +18,7 @@ def disputed(name, **fields):
 
 def test_random_and_targeted_traces_alternate_and_each_comes_once():
     queue = review_queue([result(str(n)) for n in range(40)])
-    assert [item.sample for item in queue[:4]] == ["random", "targeted"] * 2
+    assert [item.sample for item in queue[:6]] == ["random", "targeted", "random"] * 2
     assert sorted(int(item.result.trace.id) for item in queue) == list(range(40))
 
 
@@ -33,9 +33,9 @@ def test_the_random_sample_is_uniform_however_instructive_a_trace_is():
 
 def test_the_random_sample_goes_on_after_a_restart_with_other_judges():
     before = review_queue([result(str(n)) for n in range(40)])
-    done = {item.result.trace.id for item in before[:10]}
+    done = {item.result.trace.id for item in before[:9]}
     results = [disputed(str(n), label=Label(step=0) if str(n) in done else None) for n in reversed(range(40))]
-    assert ids(review_queue(results), "random") == ids(before, "random")[5:]
+    assert ids(review_queue(results), "random") == ids(before, "random")[6:]
 
 
 def test_disputed_traces_are_targeted_first():

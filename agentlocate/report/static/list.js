@@ -12,7 +12,8 @@ class TraceList {
 
     const options = (id, values) =>
       byId(id).append(...[...new Set(values)].filter(Boolean).sort(collator.compare).map((value) => new Option(value, value)));
-    options("agent", [...document.querySelectorAll(".shares button")].map((button) => button.textContent));
+    const withShare = [...document.querySelectorAll(".shares button")].map((button) => button.textContent);
+    options("agent", [...withShare, ...rows.map((row) => row.agent)]);
     options("flag", rows.flatMap((row) => row.flags.map((flag) => flag.name)));
     for (const id of ["filter", "agent", "flag"]) byId(id).oninput = () => this.update();
     for (const heading of document.querySelectorAll("th[data-sort]")) heading.onclick = () => this.sort(heading);

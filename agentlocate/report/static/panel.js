@@ -1,12 +1,10 @@
 // Beside the transcript: the suspects, what each judge said of the selected step, and the cost.
 
-const SUSPECTS = 5;
-
 class Panel {
   constructor(trace, select) {
     this.trace = trace;
     this.chip = (step, text = `step ${step}`) => el("button.chip", { onclick: () => select(step) }, text);
-    this.rows = new Map(trace.ranking.slice(0, SUSPECTS).map((step) => [step, suspectRow(trace, step, select)]));
+    this.rows = new Map(trace.suspects.map((step) => [step, suspectRow(trace, step, select)]));
     this.verdicts = el("section.card.verdicts");
     const suspects = el("section.card", {}, el("h2", {}, "Suspects"), [...this.rows.values()], this.stepSet());
     this.element = el("aside.panel", {}, this.rows.size > 0 && suspects, this.verdicts, cost(trace));
@@ -15,8 +13,11 @@ class Panel {
   stepSet() {
     const { step_set: steps, coverage } = this.trace;
     if (!steps) return null;
-    const promise = coverage ? `Sets like this hold the cause in ${percent(coverage)} of runs:` : "Step set:";
-    return el("div.row.small.muted", {}, promise, steps.map((step) => this.chip(step, `${step}`)));
+    const promise = coverage && `Such sets hold the cause in ${percent(coverage)} of runs.`;
+    return el("details.step-set.small.muted", { open: steps.length <= 8 },
+      el("summary", {}, `Step set of ${steps.length}. `, promise),
+      el("div.row", {}, steps.map((step) => this.chip(step, `${step}`))),
+    );
   }
 
   select(index) {

@@ -8,7 +8,7 @@ class Timeline {
     const agents = [...new Set(steps.map((step) => step.agent))];
     const laneOf = new Map(agents.map((agent, lane) => [agent, lane]));
     this.lanes = steps.map((step) => laneOf.get(step.agent));
-    const top = steps[trace.ranking[0]]?.probability ?? 1;
+    const top = steps[trace.suspects[0]]?.probability ?? 1;
     this.cells = steps.map((step, index) => {
       const cell = el("div.cell", { title: `Step ${index}: ${step.agent}`, onclick: () => select(index) });
       cell.classList.toggle("labelled", index === trace.label?.step);

@@ -1,5 +1,7 @@
 // One trace, as the report and the review page both show it. `trace` is a TraceView of view.py.
 
+const OPEN_CHARACTERS = 20000; // a longer suspect stays folded, as laying out megabytes takes seconds
+
 class TraceView {
   /** With `blind`, nothing on the page tells which step the judges suspect. */
   constructor(trace, { blind = false, onSelect = () => {} } = {}) {
@@ -8,12 +10,12 @@ class TraceView {
     this.timeline = new Timeline(trace, select);
     this.transcript = new Transcript(trace, select);
     this.panel = new Panel(trace, select);
-    this.suspect = blind ? undefined : trace.ranking[0];
+    this.suspect = blind ? undefined : trace.suspects[0];
 
     byId("trace").classList.toggle("blind", blind);
     fill(byId("trace"), headline(trace, blind), this.timeline.element, this.transcript.element, this.panel.element);
     if (this.suspect !== undefined) {
-      this.transcript.unfold(this.suspect);
+      if (trace.steps[this.suspect].text.length <= OPEN_CHARACTERS) this.transcript.unfold(this.suspect);
       this.select(this.suspect);
     } else if (!blind) {
       this.panel.select(0); // shows why the judges failed
@@ -37,7 +39,7 @@ class TraceView {
   }
 
   nextSuspect() {
-    const suspects = this.blind ? [] : this.trace.ranking.slice(0, SUSPECTS);
+    const suspects = this.blind ? [] : this.trace.suspects;
     if (suspects.length) this.select(suspects[(suspects.indexOf(this.selected) + 1) % suspects.length]);
   }
 
@@ -55,7 +57,7 @@ class TraceView {
 }
 
 function headline(trace, blind) {
-  const [index] = trace.ranking;
+  const [index] = trace.suspects;
   const step = trace.steps[index];
   const answer = step
     ? [el("em", {}, step.agent), ` at step ${index} `, el("span.muted", {}, percent(step.probability))]

@@ -10,7 +10,7 @@ class Transcript {
     this.choose = select;
     this.pattern = null;
     this.matches = [];
-    this.match = null;
+    this.match = undefined;
     this.unfolded = new Set();
     this.bodies = trace.steps.map(() => el("div"));
     this.articles = trace.steps.map((step, index) => this.article(step, index));
@@ -30,7 +30,7 @@ class Transcript {
   }
 
   article(step, index) {
-    const { label, ranking } = this.trace;
+    const { label, suspects } = this.trace;
     const header = el("header.row", {},
       el("span.number", {}, `${index}`),
       el("h3", {}, step.agent),
@@ -39,7 +39,7 @@ class Transcript {
       index === label?.step && badge("label", "good"),
       el("span.push.small.muted", { title: step.source ? "Its id in the tool that recorded it" : "" }, step.source),
       step.probability >= 0.02 &&
-        el("span.suggestion", {}, badge(percent(step.probability), index === ranking[0] ? "blame" : "plain")),
+        el("span.suggestion", {}, badge(percent(step.probability), index === suspects[0] ? "blame" : "plain")),
     );
     return el("article.step", { onclick: () => this.choose(index, { scroll: false }) }, header, this.bodies[index]);
   }
@@ -54,7 +54,7 @@ class Transcript {
       this.draw(index);
     };
     fill(this.bodies[index],
-      el("pre", {}, marked(folded ? `${head} …` : text, this.pattern)),
+      el("pre", {}, folded ? `${head} …` : marked(text, index === this.match && this.pattern)),
       long && el("button.link.small", { onclick: toggle, ariaExpanded: `${!folded}` },
         folded ? `Show all ${number(text.length)} characters` : "Fold"),
     );
@@ -85,9 +85,7 @@ class Transcript {
 
   search(query) {
     this.pattern = query ? literalPattern(query) : null;
-    const before = this.matches;
     this.matches = this.trace.steps.flatMap(({ text }, index) => (this.pattern?.test(text) ? [index] : []));
-    for (const index of new Set([...before, ...this.matches])) this.draw(index);
     this.found.textContent = query ? `in ${counted(this.matches.length, "step")}` : "";
     this.showMatch(this.matches[0]);
   }
@@ -100,9 +98,10 @@ class Transcript {
   }
 
   showMatch(index) {
-    if (index === undefined) return;
-    if (this.unfolded.delete(this.match)) this.draw(this.match); // or typing would leave a trail of open steps
+    const before = this.match;
     this.match = index;
+    if (this.unfolded.delete(before)) this.draw(before); // or typing would leave a trail of open steps
+    if (index === undefined) return;
     this.unfold(index);
     this.choose(index);
     const { offsetTop } = this.bodies[index].querySelector("mark");

@@ -60,7 +60,7 @@ function offer(step) {
 }
 
 function blameSuspect(place) {
-  const step = view && !view.blind ? view.trace.ranking[place] : undefined;
+  const step = view && !view.blind ? view.trace.suspects[place] : undefined;
   if (step !== undefined) label(step);
 }
 
@@ -84,7 +84,7 @@ const reviewKeys = {
   h: press("blind"),
   r: () => byId("reason").focus(),
 };
-for (let place = 0; place < SUSPECTS; place++) reviewKeys[place + 1] = once(() => blameSuspect(place));
+for (const key of "12345") reviewKeys[key] = once(() => blameSuspect(key - 1));
 onKeys(() => ({ ...pageKeys, ...view?.keys, ...reviewKeys }));
 
 request({}, "", "Nothing was loaded.");
