@@ -149,7 +149,13 @@ class Session:
             )
         if len(labelled) < len(traces):
             warn(f"{counted(len(traces) - len(labelled), 'trace')} without a label left out.")
-        return labelled
+        judges = self.locator.pool.llm_judges
+        unseen = [trace for trace in labelled if not any(judge.trained_on(trace) for judge in judges)]
+        if not unseen:
+            raise InputError("a judge was trained on every labelled task. Label runs of other tasks.")
+        if seen := len(labelled) - len(unseen):
+            warn(f"{counted(seen, 'trace')} left out, of tasks that a judge was trained on.")
+        return unseen
 
     def _all(self, traces: list[Trace]) -> list[Case]:
         self._bar.total = len(traces)

@@ -1,6 +1,5 @@
 """Deals shards out to the workers, and gathers their cases."""
 
-import os
 from collections.abc import Generator
 from importlib.util import find_spec
 from itertools import islice
@@ -16,7 +15,7 @@ RESTARTS = 5
 
 
 def judge_on_ray(locator: Locator, runs: Runs, *, workers: int) -> Generator[Case, None, None]:
-    """Cases as they finish, from the cluster that `RAY_ADDRESS` names, or else a local one."""
+    """Cases as they finish, from the cluster that `RAY_ADDRESS` names, or the one on this machine."""
     if not find_spec("ray"):
         raise AgentLocateError('Ray is not installed. In a clone, run: pip install ".[ray]"')
     for judge in locator.pool.llm_judges:
@@ -24,7 +23,6 @@ def judge_on_ray(locator: Locator, runs: Runs, *, workers: int) -> Generator[Cas
             raise InputError(
                 f'judge "{judge.name}": its concurrency is less than the {workers} workers that share it.'
             )
-    os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
     import ray
     from ray.util import ActorPool
     from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
@@ -34,9 +32,11 @@ def judge_on_ray(locator: Locator, runs: Runs, *, workers: int) -> Generator[Cas
     locator.store.open()
     try:
         if not ray.is_initialized():
-            ray.init(include_dashboard=False, log_to_driver=False, logging_level="ERROR")
-    except (ConnectionError, ValueError) as error:
-        raise AgentLocateError(f"cannot join the Ray cluster: {error}") from None
+            ray.init(address="auto", log_to_driver=False, logging_level="ERROR")
+    except (ConnectionError, ValueError):
+        raise AgentLocateError(
+            "no Ray cluster answers. Set RAY_ADDRESS, or start one: ray start --head --disable-usage-stats"
+        ) from None
     here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
     keeper = ray.remote(Keeper).options(num_cpus=0, scheduling_strategy=here).remote(locator.store.folder)
     # Workers mostly wait on the network, so they reserve no core.

@@ -14,10 +14,16 @@ T = TypeVar("T")
 
 _BUFFERED = 64
 _CLEAN_UP_S = 5
+_starting = threading.Lock()
+
+
+def _loop() -> asyncio.AbstractEventLoop:
+    with _starting:
+        return _loop_of(os.getpid())
 
 
 @cache
-def _loop(process: int) -> asyncio.AbstractEventLoop:
+def _loop_of(process: int) -> asyncio.AbstractEventLoop:
     """One for each process, since litellm keeps global state in its loop. A forked child needs its own."""
     loop = asyncio.new_event_loop()
     threading.Thread(target=loop.run_forever, daemon=True, name="agentlocate-loop").start()
@@ -26,7 +32,7 @@ def _loop(process: int) -> asyncio.AbstractEventLoop:
 
 def wait_for(work: Coroutine[Any, Any, T]) -> T:
     """The result of a coroutine."""
-    future = asyncio.run_coroutine_threadsafe(work, _loop(os.getpid()))
+    future = asyncio.run_coroutine_threadsafe(work, _loop())
     try:
         return future.result()
     finally:
@@ -35,7 +41,7 @@ def wait_for(work: Coroutine[Any, Any, T]) -> T:
 
 def iterate(items: AsyncGenerator[T, None]) -> Generator[T, None, None]:
     """The items, as they come. Replies keep arriving, and being stored, while the caller is busy."""
-    loop = _loop(os.getpid())
+    loop = _loop()
     handed: queue.SimpleQueue[tuple[T] | None] = queue.SimpleQueue()
     room, closed = asyncio.Semaphore(_BUFFERED), threading.Event()
 

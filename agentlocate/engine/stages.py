@@ -63,6 +63,9 @@ class Procedure:
             # Later stages would be paid for on a shortlist that the missing verdicts may change.
             if any(answer.deferred for answer in answers):
                 break
+        # The whole case, or a cascade would keep the trained-on traces that its tuned judge was spared.
+        if any(judge.training and judge.training.covers(seen) for judge in self.pool.llm_judges):
+            verdicts = [verdict.model_copy(update={"trained_on": True}) for verdict in verdicts]
         return Result(Case(trace, verdicts), check)
 
     @cached_property

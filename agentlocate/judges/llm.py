@@ -1,19 +1,23 @@
 """The judge that asks a language model."""
 
 import hashlib
+from pathlib import Path
 from typing import Any
 
 import orjson
 
+from agentlocate.errors import InputError
 from agentlocate.judges.blinding import blind
 from agentlocate.judges.inquiry import Inquiry
-from agentlocate.judges.modes import MODES
+from agentlocate.judges.modes import MODES, VERIFIED_PER_CALL
 from agentlocate.judges.prompting import perspective_text, prompt
 from agentlocate.judges.protocol import Context
 from agentlocate.judges.settings import SMALLEST_VIEW, JudgeSettings
+from agentlocate.judges.training import RECORD_FILE, TrainingRecord
 from agentlocate.llm.errors import CallError, ContextOverflow
 from agentlocate.llm.route import resolve
-from agentlocate.llm.types import Request, estimate_tokens
+from agentlocate.llm.types import estimate_tokens
+from agentlocate.llm.weights import base_of
 from agentlocate.model import Trace, Verdict
 
 STANDARD_TOKENS = 3400
@@ -30,17 +34,27 @@ class LLMJudge:
         self.settings = JudgeSettings(**settings)
         self.name = self.settings.name
         self.route = resolve(self.settings)
+        local = self.route.transport == "local"
+        if local:
+            _check_scorable(self.settings)
+        # An adapter is a twin of its base, wherever its folder lies.
+        self._model = base_of(self.route.model) if local else self.route.model
+        self.training = _training(self.settings.trained_on, Path(self.route.model) if local else None)
+        if self.training and "view" not in settings:
+            self.settings = self.settings.model_copy(update={"view": self.training.view})
         self._perspective = perspective_text(self.settings.perspective)
         asked = self.settings.model_dump(
             include={"model", "mode", "view", "hints", "shortlist", "temperature", "logprobs"}
         )
+        if local:
+            del asked["model"]  # the revision names the weights
         texts = [prompt("system"), prompt(self.settings.mode), self._perspective]
         behaviour = orjson.dumps([asked, texts, VIEW_VERSION, self.route.revision])
         self.fingerprint = hashlib.sha256(behaviour).hexdigest()[:16]
 
-    def request(self, trace: Trace) -> Request:
-        """The survey request that this judge makes of a trace that fits one view."""
-        return self._inquiry(blind(trace), self._view_tokens(trace)).request(prompt("survey"))
+    def trained_on(self, trace: Trace) -> bool:
+        """Whether its model was fine-tuned on the trace's task."""
+        return self.training is not None and self.training.covers(blind(trace))
 
     async def judge(self, trace: Trace, context: Context) -> Verdict:
         """When the prompt overflows the model's context window, the view is halved until it fits."""
@@ -62,7 +76,7 @@ class LLMJudge:
             judge=self.name,
             scores={c.finding.step: c.probability / total for c in candidates if c.probability > 0},
             findings=tuple(c.finding for c in candidates if c.finding.reason or c.finding.fix),
-            model=self.route.model,
+            model=self._model,
         )
 
     def _inquiry(self, trace: Trace, tokens: int | None) -> Inquiry:
@@ -74,3 +88,21 @@ class LLMJudge:
             rules = {step.content for step in trace.steps if step.kind == "system"}
             return STANDARD_TOKENS + min(RULES_TOKENS, sum(map(estimate_tokens, rules)))
         return None if view == "whole" else view
+
+
+def _check_scorable(settings: JudgeSettings) -> None:
+    """A local model shares one probability among the steps on offer, so they must all be in one request."""
+    few = settings.shortlist != "all" and settings.shortlist <= VERIFIED_PER_CALL
+    if not (settings.mode == "survey" or (settings.mode == "verify" and few)):
+        raise InputError(
+            f'a local model can only compare steps. Use mode = "survey", or "verify" with a shortlist of up to '
+            f"{VERIFIED_PER_CALL}."
+        )
+
+
+def _training(named: str | None, weights: Path | None) -> TrainingRecord | None:
+    paths = [Path(named)] if named else []
+    paths += [weights / RECORD_FILE] if weights and (weights / RECORD_FILE).is_file() else []
+    records = [TrainingRecord.load(path) for path in paths]
+    marks = frozenset(mark for record in records for mark in record.marks)
+    return records[-1].model_copy(update={"marks": marks}) if records else None

@@ -11,6 +11,13 @@ SMALLEST_VIEW = 256
 Hint = Literal["findings", "links"]
 
 
+def known_view(view: object) -> object:
+    """The value, if it is a view."""
+    if view in ("standard", "whole") or (isinstance(view, int) and view >= SMALLEST_VIEW):
+        return view
+    raise ValueError(f'use "standard", "whole" or a number of tokens from {SMALLEST_VIEW} up')
+
+
 class JudgeSettings(Endpoint):
     """An endpoint, and how it is asked."""
 
@@ -23,15 +30,11 @@ class JudgeSettings(Endpoint):
     max_tokens: PositiveInt | None = None
     logprobs: bool = False
     sample: int = Field(default=0, ge=0)
+    trained_on: str | None = None  # the record that `adapt` wrote; a local model's own is found in its folder
 
     @property
     def needs_shortlist(self) -> bool:
         """Whether it works from an earlier stage's suspects."""
         return self.mode == "verify" and self.shortlist != "all"
 
-    @field_validator("view", mode="before")
-    @classmethod
-    def _known_view(cls, view: object) -> object:
-        if view in ("standard", "whole") or (isinstance(view, int) and view >= SMALLEST_VIEW):
-            return view
-        raise ValueError(f'use "standard", "whole" or a number of tokens from {SMALLEST_VIEW} up')
+    _known_view = field_validator("view", mode="before")(known_view)

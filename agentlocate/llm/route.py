@@ -75,7 +75,7 @@ class Route:
 
     def request_key(self, request: Request) -> str:
         """A digest of all that affects the reply."""
-        where = (self.endpoint.model, self.destination, self.revision, self.endpoint.structured)
+        where = (self.revision or self.endpoint.model, self.destination, self.endpoint.structured)
         return hashlib.sha256(orjson.dumps((where, request), default=list)).hexdigest()[:40]
 
 

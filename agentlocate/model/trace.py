@@ -64,5 +64,8 @@ class Trace(BaseModel):
 
     @property
     def split_key(self) -> str:
-        """Traces that share this never straddle a split: the group, or else the task's text."""
-        return self.group or self.task or self.id
+        """Traces that share this never straddle a split: the group, or else what was asked."""
+        # Many systems have one fixed task line, and the request itself is the user's first turn.
+        request = next((step.content for step in self.steps if step.kind == "user"), "")
+        task = self.task or ""
+        return self.group or (task if request in task else f"{task}\n{request}") or self.id

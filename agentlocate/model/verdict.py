@@ -35,6 +35,8 @@ class Verdict(BaseModel):
     # Changes whenever the judge's model, prompt, view or place in a cascade does.
     fingerprint: str | None = None
     stage: int = 0
+    # A judge was fine-tuned on this trace's task, so the trace must not count in any figure.
+    trained_on: bool = False
     usage: Usage = Field(default_factory=Usage)  # what the verdict took when it was first made
     spent: Usage = Field(default_factory=Usage.free)  # the part of that which this run paid for
 

@@ -161,6 +161,8 @@ def _judge(place: _Place, folder: Path, verdicts: Callable[[Path], list[Verdict]
         )
     if (folder / str(settings.get("perspective"))).is_file():
         settings["perspective"] = str(folder / settings["perspective"])
+    if "trained_on" in settings:
+        settings["trained_on"] = str(folder / str(settings["trained_on"]))
     model = place.model
     if model.startswith(LOCAL) and (weights := folder / model.removeprefix(LOCAL)).is_dir():
         model = f"{LOCAL}{weights}"
