@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from agentlocate.engine.caller import Caller, Tab
 from agentlocate.errors import AgentLocateError, StoreError
-from agentlocate.fusion.consensus import consensus
+from agentlocate.fusion.consensus import suspects
 from agentlocate.judges.blinding import blind
 from agentlocate.judges.outcome import OutcomeCheck
 from agentlocate.judges.protocol import Context
@@ -56,9 +56,9 @@ class Procedure:
                 return Result(Case(trace, [check]))
         verdicts: list[Verdict] = []
         for members in self.pool.stages:
-            suspects, certainty = _suspects(Case(trace, verdicts))
+            blamed, certainty = suspects(Case(trace, verdicts))
             due = [member for member in members if member.ask_below is None or certainty < member.ask_below]
-            answers = await asyncio.gather(*(self._ask(caller, m, seen, purse, suspects) for m in due))
+            answers = await asyncio.gather(*(self._ask(caller, m, seen, purse, blamed) for m in due))
             verdicts += [answer.verdict for answer in answers if answer.verdict]
             # Later stages would be paid for on a shortlist that the missing verdicts may change.
             if any(answer.deferred for answer in answers):
@@ -74,12 +74,12 @@ class Procedure:
         return [key for key in keys if len(key) >= 8]
 
     async def _ask(
-        self, caller: Caller, member: Member, trace: Trace, purse: Purse | None, suspects: list[int]
+        self, caller: Caller, member: Member, trace: Trace, purse: Purse | None, blamed: list[int]
     ) -> _Answer:
         judge, deferred = member.judge, False
         tab = Tab(trace.id, judge.name, purse)
         try:
-            verdict = await judge.judge(trace, Context(partial(caller.ask, tab), suspects))
+            verdict = await judge.judge(trace, Context(partial(caller.ask, tab), blamed))
             if verdict is None:
                 return _Answer(None)
             if not isinstance(verdict, Verdict):
@@ -112,17 +112,3 @@ class Procedure:
             own and self.show_expected and "with expected",
         ]
         return ", ".join(part for part in parts if isinstance(part, str) and part) or None
-
-
-def _suspects(case: Case) -> tuple[list[int], float]:
-    """The steps blamed so far, and the top one's probability.
-
-    They come from the consensus, never a calibration, so that calibrating does not change who is asked.
-    """
-    if not case.verdicts:
-        return [], 0.0
-    probabilities = consensus(case)
-    blamed = {step for verdict in case.verdicts for step in (*verdict.scores, verdict.step)}
-    ranked = sorted(range(len(probabilities)), key=lambda step: -probabilities[step])
-    suspects = [step for step in ranked if step in blamed]
-    return suspects, probabilities[suspects[0]] if suspects else 0.0

@@ -49,6 +49,20 @@ def consensus(case: Case) -> list[float]:
     return probabilities
 
 
+def suspects(case: Case) -> tuple[list[int], float]:
+    """The steps blamed so far, and the top one's probability, by which a cascade goes on or stops.
+
+    They come from the consensus, never a calibration, so that calibrating does not change who is asked.
+    """
+    if not case.verdicts:
+        return [], 0.0
+    probabilities = consensus(case)
+    blamed = {step for verdict in case.verdicts for step in (*verdict.scores, verdict.step)}
+    ranked = sorted(range(len(probabilities)), key=lambda step: -probabilities[step])
+    found = [step for step in ranked if step in blamed]
+    return found, probabilities[found[0]] if found else 0.0
+
+
 def voices(case: Case) -> list[Voice]:
     """The judges that blamed a step, with twins merged."""
     steps = len(case.trace.steps)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from agentlocate.errors import InputError
 from agentlocate.judges.protocol import Context
@@ -14,6 +15,7 @@ class RecordedJudge:
 
     name: str
     verdicts: dict[str, Verdict] = field(default_factory=dict)
+    files: tuple[Path, ...] = ()  # where the verdicts were read from, if anywhere
     fingerprint = ""  # each verdict carries its own, or none
 
     async def judge(self, trace: Trace, context: Context) -> Verdict | None:

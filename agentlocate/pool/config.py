@@ -4,6 +4,7 @@ import re
 import tomllib
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import cache
 from itertools import cycle
 from pathlib import Path
@@ -67,7 +68,7 @@ def pool_of_models(models: Sequence[str] = (), **settings: Any) -> Pool:
 
 def pool_of_verdicts(paths: Iterable[str | Path]) -> Pool:
     """Every judge in the files, and no other."""
-    return Pool(recorded_judges(verdict for path in paths for verdict in load_verdicts(path)))
+    return Pool(_recorded(map(Path, paths), load_verdicts))
 
 
 def _find(config: str | Path) -> Path:
@@ -141,7 +142,7 @@ def _pool(tables: list[dict[str, Any]], folder: Path) -> Pool:
         if isinstance(judge, LLMJudge):
             waits = waits or judge.settings.needs_shortlist
             # A judge listed twice is a wish for two samples, not for one stored reply twice.
-            if alike[judge.fingerprint]:
+            if alike[judge.fingerprint] and "sample" not in table:
                 judge.settings = judge.settings.model_copy(update={"sample": alike[judge.fingerprint]})
             alike[judge.fingerprint] += 1
         members.append(Member(judge, int(waits) if place.stage is None else place.stage, place.ask_below))
@@ -156,9 +157,12 @@ def _judge(place: _Place, folder: Path, verdicts: Callable[[Path], list[Verdict]
 
         return HeuristicJudge(place.name)
     if place.model == RECORDED:
-        return _recorded(
-            place.name, verdicts(folder / str(settings["verdicts"])) if "verdicts" in settings else []
-        )
+        named = settings.get("verdicts", [])
+        paths = [folder / str(name) for name in (named if isinstance(named, list) else [named])]
+        for judge in _recorded(paths, verdicts):
+            if judge.name == place.name:
+                return judge
+        raise InputError('set "verdicts" to a file that holds verdicts under this name.')
     if (folder / str(settings.get("perspective"))).is_file():
         settings["perspective"] = str(folder / settings["perspective"])
     if "trained_on" in settings:
@@ -169,8 +173,10 @@ def _judge(place: _Place, folder: Path, verdicts: Callable[[Path], list[Verdict]
     return LLMJudge(name=place.name, model=model, **settings)
 
 
-def _recorded(name: str, verdicts: list[Verdict]) -> RecordedJudge:
-    judges = recorded_judges(verdict for verdict in verdicts if verdict.judge == name)
-    if not judges:
-        raise InputError('set "verdicts" to a file that holds verdicts under this name.')
-    return judges[0]
+def _recorded(paths: Iterable[Path], load: Callable[[Path], list[Verdict]]) -> list[RecordedJudge]:
+    held = {path: load(path) for path in paths}
+    names = {path: {verdict.judge for verdict in verdicts} for path, verdicts in held.items()}
+    return [
+        replace(judge, files=tuple(path for path in held if judge.name in names[path]))
+        for judge in recorded_judges(verdict for verdicts in held.values() for verdict in verdicts)
+    ]
