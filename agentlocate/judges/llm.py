@@ -95,8 +95,8 @@ def _check_scorable(settings: JudgeSettings) -> None:
     few = settings.shortlist != "all" and settings.shortlist <= VERIFIED_PER_CALL
     if not (settings.mode == "survey" or (settings.mode == "verify" and few)):
         raise InputError(
-            f'a local model can only compare steps. Use mode = "survey", or "verify" with a shortlist of up to '
-            f"{VERIFIED_PER_CALL}."
+            'a local model can only compare steps. Use mode = "survey", or "verify" with a shortlist of '
+            f"up to {VERIFIED_PER_CALL}."
         )
 
 

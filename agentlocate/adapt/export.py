@@ -1,0 +1,81 @@
+"""Writes examples as chat JSON Lines, the form that hosted fine-tuning takes."""
+
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+import orjson
+
+from agentlocate.adapt.curriculum import Selection, plan
+from agentlocate.adapt.examples import Example, examples_of
+from agentlocate.errors import InputError
+from agentlocate.files import replacing
+from agentlocate.judges.training import RECORD_FILE, TrainingRecord
+from agentlocate.masking import mask
+from agentlocate.model import Case
+
+MOST_CANDIDATES = 5  # as the prompt asks
+LEAST_PROBABILITY = 0.02
+TRAINING_FILE = "train.jsonl"
+HELD_OUT_FILE = "held-out.jsonl"
+
+
+class Exported(NamedTuple):
+    """The record, and how many held-out examples were written and doubtful traces left out."""
+
+    record: TrainingRecord
+    held_out: int
+    doubtful: int
+
+
+def export_chats(
+    cases: Iterable[Case],
+    folder: str | Path,
+    selection: Selection | None = None,
+    *,
+    builds_on: str | Path | None = None,
+) -> Exported:
+    """Write the training and held-out chats, and the record. `builds_on` is an earlier fine-tune's record."""
+    folder, selection = Path(folder), selection or Selection()
+    check_unused(folder)
+    # The prompts are the same for every model.
+    judge = selection.judge("openai/any", trained_on=builds_on and str(builds_on))
+    curriculum = plan(cases, selection, judge)
+    training = [example for target in curriculum.training for example in examples_of(target, judge)]
+    held_out = [e for task in curriculum.held_out for target in task for e in examples_of(target, judge)]
+    for name, examples in (TRAINING_FILE, training), (HELD_OUT_FILE, held_out):
+        with replacing(folder / name) as file:
+            file.writelines(map(_chat, examples))
+    record = curriculum.record(training, judge)
+    record.save(folder / RECORD_FILE)
+    return Exported(record, len(held_out), curriculum.doubtful)
+
+
+def check_unused(folder: Path) -> None:
+    """A record is never replaced: a model may have been trained from it."""
+    if (folder / RECORD_FILE).exists():
+        raise InputError(
+            f"{folder}: holds the record of another training. Choose another folder, or remove it."
+        )
+
+
+def _chat(example: Example) -> bytes:
+    target = example.target
+    best, *others = sorted(example.request.choices, key=lambda step: -target.probabilities[step])
+    likely = [step for step in others if target.probabilities[step] >= LEAST_PROBABILITY]
+    candidates = []
+    for step in [best, *likely][:MOST_CANDIDATES]:
+        finding = target.finding(step)
+        candidates.append(
+            {
+                "step": step,
+                "reason": mask(finding.reason),
+                "evidence": finding.evidence,
+                "fix": mask(finding.fix) if step == best else "",
+                "probability": int(target.probabilities[step] * 100) / 100,  # down, to sum to at most 1
+            }
+        )
+    answer = {"role": "assistant", "content": json.dumps({"candidates": candidates}, ensure_ascii=False)}
+    messages = [*(message._asdict() for message in example.request.messages), answer]
+    return orjson.dumps({"messages": messages}, option=orjson.OPT_APPEND_NEWLINE)

@@ -1,0 +1,74 @@
+"""Holds out whole tasks."""
+
+import random
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from agentlocate.errors import InputError
+from agentlocate.judges.blinding import blind
+from agentlocate.judges.training import mark, marks
+from agentlocate.model import Case, Trace
+
+
+class Task(NamedTuple):
+    """The runs of one task, and all that it is known by."""
+
+    cases: list[Case]
+    marks: frozenset[str]
+
+
+class Split(NamedTuple):
+    """No task is on both sides, under any of its names."""
+
+    training: list[Task]
+    held_out: list[Task]
+
+
+def split_tasks(cases: Sequence[Case], share: float, seed: int, seen: frozenset[str] = frozenset()) -> Split:
+    """A task that has a mark in `seen`, or that a judge of the pool was trained on, is never held out."""
+    tasks = sorted(_tasks(cases), key=lambda task: min(task.marks))
+    random.Random(seed).shuffle(tasks)
+    fresh = [
+        task
+        for task in tasks
+        if seen.isdisjoint(task.marks) and not any(v.trained_on for case in task.cases for v in case.verdicts)
+    ]
+    if len(tasks) < 2 or not fresh:
+        cause = "a model was already trained on each of them" if len(tasks) > 1 else "there is only one"
+        raise InputError(
+            f'no task can be held out, as {cause}. Add runs of other tasks, or check their "group".'
+        )
+    held_out = fresh[: max(1, min(round(share * len(tasks)), len(tasks) - 1))]
+    taken = {task.marks for task in held_out}
+    return Split([task for task in tasks if task.marks not in taken], held_out)
+
+
+def _tasks(cases: Sequence[Case]) -> list[Task]:
+    """Runs are of one task if they share a group, a task text or their content, also by way of a third."""
+    traces = [blind(case.trace) for case in cases]
+    brief = _standing_brief(traces)
+    known = [marks(trace) - brief for trace in traces]
+    first: dict[str, int] = {}
+    links = np.array(
+        [(run, first.setdefault(name, run)) for run, names in enumerate(known) for name in names]
+    )
+    graph = coo_array((np.ones(len(links)), (links[:, 0], links[:, 1])), shape=(len(cases), len(cases)))
+    runs: dict[int, list[int]] = {}
+    for run, task in enumerate(connected_components(graph, directed=False)[1].tolist()):
+        runs.setdefault(task, []).append(run)
+    return [
+        Task([cases[run] for run in own], frozenset(name for run in own for name in known[run]))
+        for own in runs.values()
+    ]
+
+
+def _standing_brief(traces: Sequence[Trace]) -> set[str]:
+    """A task text that most runs share, across groups, describes the system: the task is in the steps."""
+    text, count = Counter(trace.task for trace in traces).most_common(1)[0]
+    groups = {trace.group or trace.digest for trace in traces if trace.task == text}
+    return {mark(text)} if text and count > len(traces) / 2 and len(groups) > 1 else set()
