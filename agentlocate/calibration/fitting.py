@@ -9,7 +9,7 @@ from agentlocate.calibration.calibration import Calibration
 from agentlocate.calibration.card import Card, figures, judge_cards
 from agentlocate.errors import InputError
 from agentlocate.evaluation import rivals
-from agentlocate.evaluation.crossval import labelled_table, section
+from agentlocate.evaluation.crossval import labelled_table, section, unseen
 from agentlocate.evaluation.outcomes import Marker
 from agentlocate.evaluation.results import Section
 from agentlocate.fusion.conformal import labels_needed
@@ -26,14 +26,14 @@ from agentlocate.model import Case, Trace
 @one_thread()
 def calibrate(cases: Iterable[Case], *, method: str = "blend", coverage: float = 0.9) -> Calibration:
     """Learn from the cases that have a label; the method "em" needs none, and learns from all."""
-    aggregator, cases = named(method), list(cases)
-    table, notes = labelled_table(cases) if aggregator.uses_labels or not cases else (Table.of(cases), [])
+    aggregator = named(method)
+    table, notes = labelled_table(cases) if aggregator.uses_labels else _whole_table(cases)
     predictor, held_out = Predictor.fit(table, aggregator, coverage)
     if not predictor.limits:
         raise InputError(
-            f"Too little to calibrate on: a system needs at least {LEAST_TRACES} labelled traces, of 2 tasks or "
-            f"more, and 30 or more work better. Label more; if these {len(table)} come from one system, give "
-            'them the same "system".'
+            f"Too little to calibrate on: a system needs at least {LEAST_TRACES} labels, of 2 tasks or more, "
+            f"and 30 or more work better. Label more; if these {len(table)} come from one system, give them "
+            'the same "system".'
         )
     measured = _measure(table, held_out) if held_out is not None and table.measurable.any() else None
     traces = [case.trace for case in table.cases]
@@ -55,6 +55,13 @@ def calibrate(cases: Iterable[Case], *, method: str = "blend", coverage: float =
     return Calibration(card=card, predictor=predictor)
 
 
+def _whole_table(cases: Iterable[Case]) -> tuple[Table, list[str]]:
+    kept, notes = unseen(cases)
+    if not any(verdict.error is None for case in kept for verdict in case.verdicts):
+        raise InputError("No judge gave a verdict, so there is nothing to learn from.")
+    return Table.of(kept), notes
+
+
 def _measure(table: Table, held_out: Floats) -> Section:
     marker = Marker(table)
     entries = [*rivals.pool_rivals(marker), *rivals.baselines(marker, [split(table.tasks)])]
@@ -72,11 +79,13 @@ def _caveats(table: Table, predictor: Predictor) -> Iterator[str]:
             f"It does not apply to the systems of {uncovered} of the traces, as each has fewer than "
             f"{LEAST_TRACES}."
         )
+    if any(case.trace.synthetic for case in table.cases):
+        yield "It was fitted on synthetic traces, so it is not applied to real ones."
     if not predictor.aggregator.uses_labels:
         yield "It was fitted without labels, so its probabilities are not calibrated."
-    elif None in predictor.limits.values():
+    elif lacking := [system for system, limit in predictor.limits.items() if limit is None]:
         yield (
-            f"Too few labels for {predictor.coverage:.0%} step sets: they need "
+            f"Too few labels for {predictor.coverage:.0%} step sets on {', '.join(lacking)}: a system needs "
             f"{labels_needed(predictor.coverage)} that were not picked for being hard. "
             "Label more, or lower --coverage."
         )

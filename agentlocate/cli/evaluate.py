@@ -67,10 +67,11 @@ def _print(result: "Evaluation") -> None:
     print_notes(
         [
             *([SYNTHETIC] if result.synthetic else []),
-            f"{counted(metrics.traces, 'trace')} of {counted(result.tasks, 'task')}, {metrics.unanswered} "
-            f"unanswered. Exact match, {result.folds}-fold by task, mean of {counted(result.repeats, 'split')}.",
-            "Brackets hold 95% intervals. Lead: how many points of step accuracy",
-            f"{result.method} is ahead by, paired; * marks a lead or lag beyond chance.",
+            f"{counted(metrics.traces, 'trace')} of {counted(result.tasks, 'task')}; "
+            f"{metrics.unanswered} unanswered, which count as wrong.",
+            f"Exact match, {result.folds}-fold by task, mean of {counted(result.repeats, 'split')}, "
+            "with 95% intervals.",
+            f"Lead: the points of step accuracy by which {result.method} is ahead; * is beyond chance.",
             "",
         ]
     )

@@ -76,18 +76,23 @@ def evaluate(
 
 def labelled_table(cases: Iterable[Case]) -> tuple[Table, list[str]]:
     """The cases whose label names a step, and what a reader should know about those labels."""
-    labelled = [(case, case.trace.label) for case in cases if case.trace.label]
-    usable = [case for case, label in labelled if label.step is not None]
+    labelled, notes = unseen(case for case in cases if case.trace.label)
+    usable = [case for case in labelled if case.trace.label and case.trace.label.step is not None]
     if not usable:
         raise InputError(
             'No trace has a label that names a step. Give labels with --labels, in each trace\'s "label", '
             "or by running `agentlocate review`."
         )
-    table, notes = Table.of(usable), []
+    table = Table.of(usable)
     if not table.answered.any():
         raise InputError("No judge gave a verdict on a labelled trace. Do the trace ids match the verdicts'?")
     if diffuse := len(labelled) - len(usable):
         notes.append(f"Left out {diffuse} of the labels, which say that no single step is to blame.")
+    if len(np.unique(table.tasks)) > len({case.trace.split_key for case in usable}):
+        notes.append(
+            'Most traces have the same "task", so each was taken for a task of its own. If some are runs of '
+            'one task, give them one "group".'
+        )
     if targeted := table.targeted.sum():
         notes.append(
             f"Labels picked for being hard ({targeted} of {len(table)}) are learned from, "
@@ -98,6 +103,17 @@ def labelled_table(cases: Iterable[Case]) -> tuple[Table, list[str]]:
             f"These figures rest on only {fair} of the labels, so they are rough. Label more traces."
         )
     return table, notes
+
+
+def unseen(cases: Iterable[Case]) -> tuple[list[Case], list[str]]:
+    """The cases of tasks that no judge was fine-tuned on, with a note if there are others."""
+    cases = list(cases)
+    seen = {case.trace.split_key for case in cases if any(verdict.trained_on for verdict in case.verdicts)}
+    kept = [case for case in cases if case.trace.split_key not in seen]
+    if seen and not kept:
+        raise InputError("A judge was trained on the task of every trace. Use traces of other tasks.")
+    note = f"Left out {len(cases) - len(kept)} of the traces, as a judge was trained on their tasks."
+    return kept, [note] if seen else []
 
 
 def cross_predict(table: Table, aggregator: Method, folds: list[Bools], coverage: float = 0.9) -> Prediction:
@@ -153,6 +169,6 @@ def _caveats(table: Table, predictions: list[Prediction], coverage: float | None
         )
     if coverage and any((fair & p.fitted & (table.layout.sum(p.in_set) == 0)).any() for p in predictions):
         yield (
-            f"Too few labels for {coverage:.0%} step sets in some folds: they need {labels_needed(coverage)} "
-            "training labels that were not picked for being hard."
+            f"Too few labels for {coverage:.0%} step sets in some folds: a system needs "
+            f"{labels_needed(coverage)} training labels that were not picked for being hard."
         )

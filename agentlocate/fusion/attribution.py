@@ -25,7 +25,7 @@ def fuse(case: Case, calibration: Calibrated | None = None) -> Attribution:
     )
     if all(verdict.error is not None for verdict in case.verdicts):
         failures = [f'judge "{verdict.judge}": {verdict.error}' for verdict in case.verdicts]
-        result.error = "; ".join(failures) or "no judge gave a verdict"
+        result.error = "; ".join(failures) or case.why_unjudged
         result.needs_review = True
         return result
     belief = calibration.believe(case) if calibration else Belief(consensus(case))
@@ -37,7 +37,8 @@ def fuse(case: Case, calibration: Calibrated | None = None) -> Attribution:
         result.step_range = (min(belief.step_set), max(belief.step_set))
     doubt = _reason_to_review(case, result.ranking)
     result.needs_review = doubt is not None
-    result.notes = [*belief.notes, *_stray_steps(case), *([f"Needs review: {doubt}."] if doubt else [])]
+    notes = *belief.notes, *_stray_steps(case), trace.missing, doubt and f"Needs review: {doubt}."
+    result.notes = [note for note in notes if note]
     return result
 
 

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from typing import ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
-from pydantic import BaseModel, model_validator
+from pydantic import BaseModel, Field, model_validator
 
 from agentlocate.fusion.aggregator import Aggregator
 from agentlocate.fusion.layout import Bools, Floats
@@ -56,10 +56,12 @@ class Bayesian(Aggregator, frozen=True):
     method: Literal["bayesian"] = "bayesian"
     habits: bool = True
     panel: Panel = Panel()
-    systems: dict[str, Weights] = {}  # OTHER stands for every system that is not named
+    systems: dict[str, Weights] = Field(default_factory=dict)  # OTHER stands for all the rest
 
     @model_validator(mode="after")
     def _check_sizes(self) -> Self:
+        if self.panel.seats and OTHER not in self.systems:
+            raise ValueError("the judges have no weights")
         for tags, mean, covariance in ((w.tags, w.mean, w.covariance) for w in self.systems.values()):
             size = len(POOL_BELIEFS) + len(self.panel.seats)
             size += 0 if tags is None else len(Shape._fields) + len(tags)

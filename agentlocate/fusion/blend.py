@@ -1,46 +1,50 @@
-"""The default: as much of the Bayesian and of the isotonic fit as held-out tasks bear out.
+"""The default: as much of each of three opinions as held-out tasks bear out.
 
-    P(step s) ∝ (w bayesian[s] + (1 - w) isotonic[s]) ** t
+    P(step s) ∝ (w[0] bayesian[s] + w[1] isotonic[s] + w[2] stated[s]) ** t
 
-The weight w and the temperature t are fitted to predictions that are cross-validated within the training data.
+`stated` is the judges' own mean blame, which a few labels cannot spoil. The weights w and the temperature t
+are fitted to predictions that are cross-validated within the training data.
 """
 
 from typing import ClassVar, Literal, Self
 
 import numpy as np
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, PositiveFloat
 
 from agentlocate.fusion.aggregator import Aggregator
 from agentlocate.fusion.bayesian import Bayesian
+from agentlocate.fusion.consensus import DOUBT
 from agentlocate.fusion.folds import split
 from agentlocate.fusion.isotonic import Isotonic
 from agentlocate.fusion.layout import Bools, Floats, Layout
 from agentlocate.fusion.logit import fit_few
+from agentlocate.fusion.panel import Panel
 from agentlocate.fusion.table import Table
 
-WEIGHTS = np.linspace(0.01, 0.99, 50)
+# Every way to share twenty parts among three, nudged so that no weight is 0.
+WEIGHTS = (np.array([(a, b, 20 - a - b) for a in range(21) for b in range(21 - a)]) + 0.01) / 20.03
+# Even odds that the judges are best left as they are, which is the first row, until labels show otherwise.
+PRIOR = np.array([len(WEIGHTS) - 1] + [1] * (len(WEIGHTS) - 1))
 TEMPERATURE_DEVIATION = 0.15
 
 
 class Mix(BaseModel, frozen=True, allow_inf_nan=False):
-    """How to combine the two fits."""
+    """How to combine opinions, which come as one column each."""
 
-    weight: float = Field(0.5, ge=0, le=1)
+    weights: tuple[PositiveFloat, PositiveFloat, PositiveFloat] = (1 / 3, 1 / 3, 1 / 3)
     temperature: float = 1.0
 
     @classmethod
-    def fit(cls, bayesian: Floats, isotonic: Floats, table: Table) -> Self:
-        """The weight is a posterior mean, which few labels leave near a half."""
-        mixed = np.outer(WEIGHTS, bayesian[table.culprits]) + np.outer(1 - WEIGHTS, isotonic[table.culprits])
-        evidence = np.log(mixed).sum(axis=1)
-        weight = float(np.average(WEIGHTS, weights=np.exp(evidence - evidence.max())))
-        scores = np.log(weight * bayesian + (1 - weight) * isotonic)[:, None]
+    def fit(cls, opinions: Floats, table: Table) -> Self:
+        """The weights are a posterior mean, and the temperature is held near 1."""
+        evidence = np.log(opinions[table.culprits] @ WEIGHTS.T).sum(axis=0)
+        weights = np.average(WEIGHTS, axis=0, weights=PRIOR * np.exp(evidence - evidence.max()))
+        scores = np.log(opinions @ weights)[:, None]
         [temperature] = fit_few(scores, table.layout, table.culprits, np.ones(1), TEMPERATURE_DEVIATION)
-        return cls(weight=weight, temperature=temperature)
+        return cls(weights=weights.tolist(), temperature=temperature)
 
-    def __call__(self, bayesian: Floats, isotonic: Floats, layout: Layout) -> Floats:
-        mixed = self.weight * bayesian + (1 - self.weight) * isotonic
-        return layout.softmax(self.temperature * np.log(mixed))
+    def __call__(self, opinions: Floats, layout: Layout) -> Floats:
+        return layout.softmax(self.temperature * np.log(opinions @ np.array(self.weights)))
 
 
 class Blend(Aggregator, frozen=True):
@@ -58,16 +62,27 @@ class Blend(Aggregator, frozen=True):
     def fit_and_hold_out(self, table: Table, folds: list[Bools]) -> tuple[Self, Floats]:
         bayesian, first = self.bayesian.fit_and_hold_out(table, folds)
         isotonic, second = self.isotonic.fit_and_hold_out(table, folds)
-        probabilities = np.empty(len(first))
+        opinions = np.column_stack([first, second, _stated(table, bayesian.panel)])
+        probabilities = np.empty(len(opinions))
         for test in folds:
             rows = test[table.layout.trace]
-            mix = Mix.fit(first[~rows], second[~rows], table.where(~test))
-            probabilities[rows] = mix(first, second, table.layout)[rows]
-        learned = {"mix": Mix.fit(first, second, table), "isotonic": isotonic, "bayesian": bayesian}
+            mix = Mix.fit(opinions[~rows], table.where(~test))
+            probabilities[rows] = mix(opinions, table.layout)[rows]
+        learned = {"mix": Mix.fit(opinions, table), "isotonic": isotonic, "bayesian": bayesian}
         return self.model_copy(update=learned), probabilities
 
     def predict(self, table: Table) -> Floats:
-        return self.mix(self.bayesian.predict(table), self.isotonic.predict(table), table.layout)
+        opinions = (
+            self.bayesian.predict(table),
+            self.isotonic.predict(table),
+            _stated(table, self.bayesian.panel),
+        )
+        return self.mix(np.column_stack(opinions), table.layout)
 
     def spread(self, table: Table) -> Floats:
         return self.bayesian.spread(table)
+
+
+def _stated(table: Table, panel: Panel) -> Floats:
+    blame, weights, _ = panel.votes(table)
+    return table.layout.with_doubt((1 - DOUBT) * (blame * weights).sum(axis=1))

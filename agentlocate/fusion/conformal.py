@@ -1,7 +1,7 @@
 """Sets of steps that hold the culprit with a chosen probability.
 
-A step's score is the probability ranked ahead of it. A set takes every step whose score is within a limit,
-which is a quantile of the culprits' scores on held-out cases. So sets grow where the pool is unsure.
+A step's score is the probability ranked ahead of it, plus a little for each step ranked ahead. A set takes
+every step whose score is within a limit, which is a quantile of the culprits' scores on held-out cases.
 """
 
 from math import ceil
@@ -11,13 +11,16 @@ import numpy as np
 from agentlocate.errors import InputError
 from agentlocate.fusion.layout import Floats, Layout
 
+# Without it, sets on long traces fill up with steps of almost no probability.
+COST_OF_A_STEP = 0.01
 
-def ahead(probabilities: Floats, layout: Layout) -> Floats:
-    """The probability ranked ahead of each step."""
+
+def scores(probabilities: Floats, layout: Layout) -> Floats:
+    """One a step; 0 for the top step, which is therefore in every set."""
     order = layout.order(probabilities)
-    scores = np.empty(len(order))
-    scores[order] = layout.before(probabilities[order])
-    return scores
+    ahead = np.empty(len(order))
+    ahead[order] = layout.before(probabilities[order] + COST_OF_A_STEP)
+    return ahead
 
 
 def labels_needed(coverage: float) -> int:
@@ -27,9 +30,9 @@ def labels_needed(coverage: float) -> int:
     return max(ceil(coverage / (1 - coverage) - 1e-9), 1)
 
 
-def limit(scores: Floats, coverage: float) -> float | None:
+def limit(culprits: Floats, coverage: float) -> float | None:
     """The limit that held-out culprits' scores support; None if they are too few."""
-    if len(scores) < labels_needed(coverage):
+    if len(culprits) < labels_needed(coverage):
         return None
-    rank = max(ceil((len(scores) + 1) * coverage - 1e-9), 1)
-    return float(np.sort(scores)[rank - 1]) + 1e-9
+    rank = max(ceil((len(culprits) + 1) * coverage - 1e-9), 1)
+    return float(np.sort(culprits)[rank - 1]) + 1e-9

@@ -10,6 +10,7 @@ Judges that share a bias look reliable to it, so its probabilities are not calib
 from typing import Literal, Self
 
 import numpy as np
+from pydantic import Field, model_validator
 
 from agentlocate.fusion.aggregator import Aggregator
 from agentlocate.fusion.layout import Floats, Layout
@@ -26,7 +27,12 @@ class Agreement(Aggregator, frozen=True):
 
     method: Literal["em"] = "em"
     panel: Panel = Panel()
-    reliabilities: list[float] = []
+    reliabilities: list[float] = Field(default_factory=list)
+
+    @model_validator(mode="after")
+    def _check_sizes(self) -> Self:
+        self.panel.check(self.reliabilities)
+        return self
 
     def fit(self, table: Table) -> Self:
         panel, layout = Panel.of(table, labelled=False), table.layout

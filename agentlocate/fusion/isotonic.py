@@ -1,14 +1,15 @@
 """Maps each judge's scores to probabilities by a rising curve, then pools them.
 
-    P(step s) ∝ (sum_j w[j] curve[j](blame[j, s])) ** t
+    P(step s) ∝ prod_j curve[j](blame[j, s]) ** (t w[j])
 
-The weights w favour the judges that were right most often, and the temperature t undoes the pool's caution.
+The steps that a judge did not name share what its curve leaves. Twins share their weight w, and the
+temperature t learns how much the judges add to each other.
 """
 
 from typing import ClassVar, Literal, Self
 
 import numpy as np
-from pydantic import BaseModel
+from pydantic import BaseModel, Field, NonNegativeFloat, model_validator
 
 from agentlocate.fusion.aggregator import Aggregator
 from agentlocate.fusion.layout import Bools, Floats, Layout
@@ -20,12 +21,13 @@ from agentlocate.fusion.table import Table
 LEAST_HITS = 100
 PLATT_KNOTS = np.linspace(0, 1, 21) ** 2
 MOST_BLAME = 0.98
+LEAST_CHANCE = 0.005
 
 
 class Curve(BaseModel, frozen=True, allow_inf_nan=False):
     """The chance that a step is the culprit, by the blame that a judge gave it, as (blame, chance) knots."""
 
-    knots: list[tuple[float, float]]
+    knots: list[tuple[float, NonNegativeFloat]] = Field(min_length=1)
 
     @classmethod
     def fit(cls, blame: Floats, right: Bools) -> Self:
@@ -35,7 +37,7 @@ class Curve(BaseModel, frozen=True, allow_inf_nan=False):
 
     def __call__(self, blame: Floats) -> Floats:
         x, y = np.array(self.knots).T
-        return np.where(blame > 0, np.interp(blame, x, y), 0.0)
+        return np.interp(blame, x, y)
 
 
 class Isotonic(Aggregator, frozen=True):
@@ -44,28 +46,36 @@ class Isotonic(Aggregator, frozen=True):
     uses_labels: ClassVar[bool] = True
     method: Literal["isotonic"] = "isotonic"
     panel: Panel = Panel()
-    curves: list[Curve] = []
+    curves: list[Curve] = Field(default_factory=list)
     temperature: float = 1.0
+
+    @model_validator(mode="after")
+    def _check_sizes(self) -> Self:
+        self.panel.check(self.curves)
+        return self
 
     def fit(self, table: Table) -> Self:
         right = table.layout.step == table.labels[table.layout.trace]
         curves = [Curve.fit(blame[blame > 0], right[blame > 0]) for blame in table.blame.T]
         fitted = self.model_copy(update={"panel": Panel.of(table, labelled=True), "curves": curves})
-        scores = np.log(fitted._pooled(table))[:, None]
-        [temperature] = fit_few(scores, table.layout, table.culprits, np.ones(1), deviation=0.3)
+        scores = fitted._pooled(table)[:, None]
+        [temperature] = fit_few(scores, table.layout, table.culprits, np.ones(1), deviation=0.7)
         return fitted.model_copy(update={"temperature": float(temperature)})
 
     def predict(self, table: Table) -> Floats:
-        return table.layout.softmax(self.temperature * np.log(self._pooled(table)))
+        return table.layout.softmax(self.temperature * self._pooled(table))
 
     def _pooled(self, table: Table) -> Floats:
         layout = table.layout
         blame, weights, _ = self.panel.votes(table)
         pooled = np.zeros(len(blame))
         for curve, shares, weight in zip(self.curves, blame.T, weights.T, strict=True):
-            chances = curve(shares)
-            pooled += weight * chances / np.maximum(layout.sum(chances) / MOST_BLAME, 1)[layout.trace]
-        return layout.with_doubt(pooled)
+            named, chances = shares > 0, np.maximum(curve(shares), LEAST_CHANCE)
+            rest = np.maximum(1 - layout.sum(chances * named), 1 - MOST_BLAME) / np.maximum(
+                layout.sum(~named), 1
+            )
+            pooled += weight * np.log(np.where(named, chances, rest[layout.trace]))
+        return pooled
 
 
 def _isotonic(blame: Floats, right: Bools) -> tuple[Floats, Floats]:
@@ -77,7 +87,7 @@ def _isotonic(blame: Floats, right: Bools) -> tuple[Floats, Floats]:
 
 
 def _platt(blame: Floats, right: Bools) -> tuple[Floats, Floats]:
-    """A logistic regression is a logit between two choices, here with a prior that doubts the judge a little."""
+    """A logistic regression is a logit between two choices. Its prior doubts the judge a little."""
     features = np.zeros((2 * len(blame), 2))
     features[1::2] = _line(blame)
     pairs = Layout(np.full(len(blame), 2))

@@ -1,9 +1,10 @@
 """Shares one voice among twins, so that no aggregator counts an opinion twice."""
 
+from collections.abc import Sized
 from typing import NamedTuple, Self
 
 import numpy as np
-from pydantic import BaseModel
+from pydantic import BaseModel, PositiveFloat
 
 from agentlocate.fusion.consensus import HEURISTIC_WEIGHT
 from agentlocate.fusion.layout import Bools, Floats
@@ -17,7 +18,7 @@ class Seat(BaseModel, frozen=True, allow_inf_nan=False):
     """A judge's place in a panel. The shares of a family of twins sum to one voice."""
 
     judge: str
-    share: float
+    share: PositiveFloat
     family: int
     optional: bool  # it belongs to a later stage, which a cascade may skip
 
@@ -64,6 +65,11 @@ class Panel(BaseModel, frozen=True):
     def shares(self) -> Floats:
         """Each judge's part of a voice."""
         return np.array([seat.share for seat in self.seats])
+
+    def check(self, learned: Sized) -> None:
+        """For validators of stored fits: there must be one item a judge."""
+        if len(learned) != len(self.seats):
+            raise ValueError("what was learned does not match the judges")
 
     def twins(self, judge: str) -> list[str]:
         """The other members of a judge's family."""

@@ -11,11 +11,8 @@ from agentlocate.fusion.folds import split
 from agentlocate.fusion.layout import Bools, Floats
 from agentlocate.fusion.methods import Method
 from agentlocate.fusion.systems import LEAST_TRACES, OTHER
-from agentlocate.fusion.table import NO_LABEL, Table
+from agentlocate.fusion.table import Table
 from agentlocate.fusion.voting import Consensus
-
-# A system with this many labels gets step sets of its own; one with fewer shares the limit of all systems.
-OWN_LIMIT = 30
 
 
 class Prediction(NamedTuple):
@@ -36,27 +33,27 @@ class Predictor(BaseModel, frozen=True, allow_inf_nan=False):
 
     @classmethod
     def fit(cls, table: Table, aggregator: Method, coverage: float = 0.9) -> tuple[Self, Floats | None]:
-        """If labels were used, also the held-out probabilities of `training_cases(table, aggregator)`."""
+        """If labels were used, also the held-out probabilities. Every case must then have one."""
         conformal.labels_needed(coverage)
-        table = table.where(training_cases(table, aggregator))
         counts = Counter(table.systems.tolist())
         systems = [name for name, count in counts.most_common() if count >= LEAST_TRACES and name != OTHER]
         folds = split(table.tasks)
         if not systems or len(folds) < 2:
             return cls(coverage=coverage, limits={}, regulars=[], aggregator=Consensus()), None
-        answers = zip(table.judges, table.answered.mean(axis=0).tolist(), strict=True)
-        regulars = [judge.name for judge, rate in answers if rate > 0.5 and judge.stage == 0]
+        judged = table.answered.any(axis=1)
+        usual = 2 * table.answered.sum(axis=0) > judged.sum()
+        regulars = [
+            j.name for j, answers in zip(table.judges, usual, strict=True) if answers and j.stage == 0
+        ]
         limits: dict[str, float | None] = dict.fromkeys(systems)
         if not aggregator.uses_labels:
             fitted = aggregator.fit(table)
             return cls(coverage=coverage, limits=limits, regulars=regulars, aggregator=fitted), None
         fitted, held_out = aggregator.fit_and_hold_out(table, folds)
-        scores = conformal.ahead(held_out, table.layout)[table.culprits]
-        fair = table.measurable & table.answered.any(axis=1)
+        scores = conformal.scores(held_out, table.layout)[table.culprits]
+        fair = table.measurable & judged
         for system in systems:
-            own = scores[fair & (table.systems == system)]
-            enough = len(own) >= max(OWN_LIMIT, conformal.labels_needed(coverage))
-            limits[system] = conformal.limit(own if enough else scores[fair], coverage)
+            limits[system] = conformal.limit(scores[fair & (table.systems == system)], coverage)
         return cls(coverage=coverage, limits=limits, regulars=regulars, aggregator=fitted), held_out
 
     def predict(self, table: Table) -> Prediction:
@@ -70,11 +67,5 @@ class Predictor(BaseModel, frozen=True, allow_inf_nan=False):
             if cases.any():
                 probabilities[cases[layout.trace]] = aggregator.predict(table.where(cases))
         limits = np.array([self.limits.get(system) or -1 for system in table.systems.tolist()])
-        in_set = conformal.ahead(probabilities, layout) <= np.where(fitted, limits, -1)[layout.trace]
+        in_set = conformal.scores(probabilities, layout) <= np.where(fitted, limits, -1)[layout.trace]
         return Prediction(probabilities, in_set, fitted)
-
-
-def training_cases(table: Table, aggregator: Method) -> Bools:
-    """The cases that an aggregator can learn from."""
-    usable: Bools = (table.labels != NO_LABEL) | (not aggregator.uses_labels)
-    return usable

@@ -12,7 +12,7 @@ from pydantic import BaseModel
 from agentlocate.model import Trace
 
 # Traces without a system that resemble too few others to form one.
-OTHER = "other"
+OTHER = "(other)"
 LEAST_TRACES = 5
 # Every chat has these, so they say nothing about the system.
 ROLES = frozenset({"user", "human", "assistant", "ai", "agent", "model", "system", "developer", "tool"})
@@ -73,7 +73,7 @@ def recognise(trace: Trace, systems: Iterable[System]) -> System | None:
 
 
 def system_names(traces: Sequence[Trace]) -> list[str]:
-    """Each trace's system. Those that name none are grouped by the agents they share, and named after them."""
+    """Each trace's system. Those that name none are grouped by, and named after, the agents they share."""
     names = [trace.system or OTHER for trace in traces]
     casts = {index: _cast(trace) for index, trace in enumerate(traces) if not trace.system}
     for group in _linked(casts):

@@ -67,8 +67,7 @@ class Table:
         answered = np.zeros((len(cases), len(judges)), dtype=bool)
         shares = np.zeros((len(layout.trace), len(judges)))
         for index, (case, start) in enumerate(zip(cases, layout.starts.tolist(), strict=True)):
-            for verdict in case.verdicts:
-                column = columns[verdict.judge]
+            for column, verdict in {columns[verdict.judge]: verdict for verdict in case.verdicts}.items():
                 answered[index, column] = verdict.error is None
                 for step, share in blame(verdict, len(case.trace.steps)).items():
                     shares[start + step, column] = share

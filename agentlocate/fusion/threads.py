@@ -11,6 +11,6 @@ _LIBRARIES = ThreadpoolController()
 
 @contextmanager
 def one_thread() -> Iterator[None]:
-    """The matrices here are small. On a busy machine, threads that wait for each other cost ten times more."""
+    """The matrices are small. On a busy machine, threads that wait for each other take ten times as long."""
     with _LIBRARIES.limit(limits=1):
         yield

@@ -38,7 +38,7 @@ def reliability(evaluation: Evaluation) -> Figure:
 
 
 def risk_coverage(evaluation: Evaluation) -> Figure:
-    """How often the top step is wrong when only the surest traces are answered; the band is a 95% interval."""
+    """How often the top step is wrong when only the surest traces are answered, with a 95% band."""
     figure, axes = chart(
         "Risk and coverage",
         "Share of traces answered, surest first",

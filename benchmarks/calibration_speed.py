@@ -1,0 +1,50 @@
+"""Times calibrating, evaluating and applying a calibration, on Who&When repeated to several sizes.
+
+python -m benchmarks.calibration_speed DATA
+"""
+
+import time
+from collections.abc import Callable
+from functools import partial
+from itertools import cycle, islice
+
+from agentlocate.calibration import Calibration, calibrate
+from agentlocate.evaluation import evaluate
+from agentlocate.fusion import fuse
+from agentlocate.model import Case
+from benchmarks.recorded import data_folder, pools, print_header, print_row
+
+SIZES = (184, 1_840, 10_000)
+
+
+def repeated(cases: list[Case], size: int) -> list[Case]:
+    """Each repeat counts as a task of its own."""
+    return [
+        Case(trace.model_copy(update={"id": str(number), "group": str(number)}), verdicts)
+        for number, (trace, verdicts) in enumerate(islice(cycle(cases), size))
+    ]
+
+
+def seconds(work: Callable[[], object]) -> float:
+    started = time.perf_counter()
+    work()
+    return time.perf_counter() - started
+
+
+def fusing(cases: list[Case], calibration: Calibration | None) -> str:
+    return f"{seconds(lambda: [fuse(case, calibration) for case in cases]) / len(cases) * 1000:.2f} ms"
+
+
+def main() -> None:
+    name, cases = max(pools(data_folder(__doc__)), key=lambda pool: len(pool[1][0].verdicts))
+    print_header(f"Traces ({name})", "calibrate", "evaluate")
+    for size in SIZES:
+        many = repeated(cases, size)
+        print_row(f"{size:,}", *(f"{seconds(partial(work, many)):.1f} s" for work in (calibrate, evaluate)))
+    print(
+        f"\nFusing a trace: {fusing(cases, None)} uncalibrated, {fusing(cases, calibrate(cases))} calibrated."
+    )
+
+
+if __name__ == "__main__":
+    main()

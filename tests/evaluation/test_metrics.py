@@ -1,0 +1,62 @@
+import numpy as np
+import pytest
+
+from agentlocate.evaluation.bootstrap import Bootstrap
+from agentlocate.evaluation.metrics import summarise
+from agentlocate.evaluation.outcomes import Marker
+from agentlocate.fusion.table import Table
+from agentlocate.model import Case, Label
+from tests.fusion.cases import trace
+
+
+def test_each_figure_on_a_sample_worked_by_hand():
+    labels = [Label(step=1), Label(step=3, agent="PLANNER"), Label(step=2, agent="coder"), Label(step=0)]
+    table = Table.of(Case(trace(4, label, number), []) for number, label in enumerate(labels))
+    probabilities = np.array(
+        [
+            [0.1, 0.6, 0.2, 0.1],  # right
+            [0.3, 0.4, 0.1, 0.2],  # wrong step, third in rank; the planner's two steps make it the top agent
+            [0.05, 0.1, 0.8, 0.05],  # right step, but the label names another agent
+            [0.9, 0.04, 0.03, 0.03],  # would be right, but was not answered
+        ]
+    ).ravel()
+    in_set = np.array([[0, 1, 0, 0], [1, 1, 0, 0], [1, 0, 0, 1], [1, 0, 0, 0]], dtype=bool).ravel()
+    marker = Marker(table)
+    outcomes = marker.mark(probabilities, np.array([True, True, True, False]), in_set)
+    metrics = summarise(outcomes, marker, Bootstrap(table.tasks))
+    expected = {
+        "step_accuracy": 2 / 4,
+        "agent_accuracy": 2 / 4,
+        "joint_accuracy": 1 / 4,
+        "mrr": (1 + 1 / 3 + 1) / 4,
+        "step_error": 2 / 3,
+        "log_loss": -np.log([0.6, 0.2, 0.8, 0.25]).mean(),
+        "brier": (0.22 + 0.9 + 0.055 + 0.75) / 4,
+        "stated": 1.8 / 4,
+        "calibration_error": (0.4 + 0.4 + 0.2) / 4,
+        "set_coverage": 1 / 4,
+        "set_size": 5 / 3,
+        "range_coverage": 2 / 4,
+        "range_size": 7 / 3,
+    }
+    assert {name: getattr(metrics, name).value for name in expected} == pytest.approx(expected)
+    assert (metrics.unanswered, metrics.top_k[3].value, metrics.top_k[5].value) == (1, 0.75, 0.75)
+    assert (metrics.within[1].value, metrics.within[2].value) == (0.5, 0.75)
+    assert {point.answered: point.accuracy.value for point in metrics.selective}[0.5] == 1
+    agents = {
+        each.agent: (each.precision.value, each.recall and each.recall.value) for each in metrics.agents
+    }
+    assert agents == {"coder": (1, 0.5), "planner": (1, 0.5), "tester": (0, None)}
+
+
+def test_intervals_resample_tasks_and_not_runs():
+    hits = np.arange(100) % 2 * 1.0
+    alone = Bootstrap(np.arange(100)).share(hits)
+    repeated = Bootstrap(np.repeat(np.arange(100), 10)).share(np.repeat(hits, 10))
+    assert alone == repeated and (alone.low, alone.high) == pytest.approx((0.4, 0.6), abs=0.015)
+
+
+def test_a_perfect_record_is_not_a_certain_one():
+    bootstrap = Bootstrap(np.arange(10))
+    assert bootstrap.share(np.ones(10)).low == pytest.approx(0.69, abs=0.01)
+    assert bootstrap.share(np.zeros(10)).high == pytest.approx(0.31, abs=0.01)
