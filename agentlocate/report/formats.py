@@ -12,7 +12,9 @@ from agentlocate.report.page import html_report
 from agentlocate.report.redaction import redacted
 from agentlocate.report.spreadsheet import csv_report
 
-SUFFIXES = (".html", ".htm", ".md", ".csv")
+PAGES = (".html", ".htm")
+SUFFIXES = (*PAGES, ".md", ".csv")
+MOST_PAGE_CHARACTERS = 300_000_000  # of transcripts; a browser needs many seconds for this much
 
 
 def check_suffix(path: Path) -> None:
@@ -31,9 +33,16 @@ def write_report(
     files = [Path(path) for path in paths]
     for file in files:
         check_suffix(file)
-    shown = [redacted(Attributed(*result)) for result in results]
-    if not shown:
+    given = [Attributed(*result) for result in results]
+    if not given:
         raise InputError("There are no traces to report.")
+    size = sum(len(step.text) for result in given for step in result.trace.steps)
+    if size > MOST_PAGE_CHARACTERS and any(file.suffix.lower() in PAGES for file in files):
+        raise InputError(
+            f"The traces hold {size:,} characters, and a page takes {MOST_PAGE_CHARACTERS:,}. "
+            "Report fewer at a time, or write .csv or .md."
+        )
+    shown = [redacted(result) for result in given]
     for file in files:
         match file.suffix.lower():
             case ".md":

@@ -17,6 +17,8 @@ def counted(count: int, noun: str) -> str:
 
 def tokens(usage: Usage) -> str:
     """All tokens, marked where they were not counted by the model's server."""
+    if not usage.total_tokens and usage.cost_usd is None:
+        return "unknown"  # a recorded verdict without its usage
     return f"{'~' if usage.estimated else ''}{usage.total_tokens:,}"
 
 

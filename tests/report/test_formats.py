@@ -101,6 +101,12 @@ def test_labels_that_cannot_be_evaluated_leave_a_note():
     assert "needs 20 labelled traces, and has 19" in written("r.html", *one_task[1:])
 
 
+def test_a_page_too_large_for_a_browser_is_refused():
+    run = attributed(Trace(steps=[Step(agent="a", content="x" * 1_000_000)]))
+    with pytest.raises(InputError, match="301,000,000 characters"):
+        write_report([run] * 301, "r.html")
+
+
 def test_an_unknown_suffix_writes_nothing():
     with pytest.raises(InputError, match=r"r\.pdf: .* \.html, \.md or \.csv"):
         write_report([result()], "r.html", "r.pdf")
