@@ -1,0 +1,138 @@
+"""What `tradeoff` finds in recorded verdicts on Who&When, and how long it takes.
+
+python -m benchmarks.frontier DATA [cascade|choice|speed]
+"""
+
+import random
+import sys
+import time
+from collections import Counter
+from itertools import combinations
+from pathlib import Path
+
+import numpy as np
+
+from agentlocate import Case, Locator, Usage, Verdict, load_traces, tradeoff
+from agentlocate.evaluation import Estimate
+from agentlocate.evaluation.bootstrap import Bootstrap
+from agentlocate.evaluation.frontier.simulation import Lineup, Place, Simulator
+from agentlocate.evaluation.frontier.trials import Trials
+from agentlocate.fusion.folds import split
+from agentlocate.fusion.methods import named
+from agentlocate.fusion.table import Table
+from agentlocate.fusion.threads import one_thread
+
+SPLITS = 10
+
+
+def recorded(data: Path, name: str) -> list[Case]:
+    """Without `rubric`, which has drawn on labels from outside any fold."""
+    cases = Locator.from_verdicts(data / "verdicts" / f"{name}.jsonl").judge(
+        load_traces(data / "who-and-when")
+    )
+    return [Case(trace, [v for v in verdicts if v.judge != "rubric"]) for trace, verdicts in cases]
+
+
+@one_thread()
+def cascade(data: Path) -> None:
+    """Can a cascade match the best judge of `families` and ask it on at most half of the traces?
+
+    Each fold chooses by log loss, without its own labels, among every set of the other judges as the first
+    stage. The best judge is the one that is best in hindsight, which favours it.
+    """
+    table = Table.of(recorded(data, "families"))
+    simulator, bootstrap = Simulator(table), Bootstrap(table.tasks)
+    as_is = Trials(simulator, named("consensus"), split(table.tasks))
+    best = max(simulator.whole, key=lambda place: as_is.outcomes((place,)).step.mean())
+    others = [place for place in simulator.whole if place != best]
+    cascades: list[Lineup] = [
+        (*first, Place(1, best.judge, simulator.threshold(first, 0.5)))
+        for size in range(1, len(others) + 1)
+        for first in combinations(others, size)
+    ]
+    print(f"{best.judge} alone: {simulator.price((best,), 'tokens'):,.0f} tokens")
+    for method in ("consensus", "bayesian"):
+        ours, alone, picks = [], [], []
+        for seed in range(SPLITS):
+            trials = Trials(simulator, named(method), split(table.tasks, seed=seed))
+            chosen = [
+                min(cascades, key=lambda each: trials.outcomes(each, fold).log_loss.sum())
+                for fold in range(len(trials.folds))
+            ]
+            ours.append(trials.mixed(chosen).step[0])
+            alone.append(trials.outcomes((best,)).step[0])
+            picks += chosen
+        hits, rival = np.mean(ours, axis=0), np.mean(alone, axis=0)
+        asked = np.mean([simulator.seats(pick)[-1].asked for pick in picks])
+        tokens = np.mean([simulator.price(pick, "tokens") for pick in picks])
+        print(
+            f"{method}: cascade {_points(bootstrap.share(hits))}, alone {_points(bootstrap.share(rival))}, "
+            f"difference {_points(bootstrap.mean(hits - rival))}; asked on {asked:.1%}, {tokens:,.0f} tokens"
+        )
+        for pick, count in Counter(picks).most_common(3):
+            print(
+                f"  {count} folds: {[place.judge for place in pick]} below {pick[-1].ask_below}", flush=True
+            )
+
+
+def choice(data: Path) -> None:
+    """How far hindsight flatters the frontier, as means over several splits."""
+    for name in ("families", "methods", "model-labelled"):
+        cases = recorded(data, name)
+        results = [tradeoff(cases, seed=seed) for seed in range(5)]
+        whole = [next(r for r in each.choice.rivals if r.name == "the whole pool") for each in results]
+        print(
+            f"{name}: hindsight {np.mean([r.frontier[-1].step_accuracy.value for r in results]):.1%}, "
+            f"choice included {np.mean([r.choice.step_accuracy.value for r in results]):.1%} "
+            f"at {np.mean([r.choice.pool.cost.of(r.by) for r in results]):,.2f} {results[0].unit}, "
+            f"whole pool {np.mean([rival.step_accuracy.value for rival in whole]):.1%}",
+            flush=True,
+        )
+
+
+def speed(data: Path) -> None:
+    """The larger inputs are copies of Who&When with simulated judges, good for timing only."""
+    methods = recorded(data, "methods")
+    inputs = [
+        recorded(data, "families"),
+        methods,
+        _simulated(methods, 184, 30),
+        _simulated(methods, 2000, 14),
+    ]
+    for cases in inputs:
+        start = time.process_time()
+        result = tradeoff(cases)
+        seconds = time.process_time() - start
+        print(f"{len(result.judges)} judges, {len(cases)} traces: {seconds:.1f} s of CPU", flush=True)
+
+
+def _simulated(cases: list[Case], traces: int, judges: int) -> list[Case]:
+    rng, made = random.Random(0), []
+    for number in range(traces):
+        trace = cases[number % len(cases)].trace.model_copy(update={"id": str(number), "group": str(number)})
+        assert trace.label is not None
+        verdicts = [
+            Verdict(
+                trace=trace.id,
+                judge=f"judge-{judge}",
+                step=trace.label.step
+                if rng.random() < 0.1 + 0.3 * judge / judges
+                else rng.randrange(len(trace.steps)),
+                confidence=rng.random(),
+                usage=Usage(total_tokens=500 * (judge + 1)),
+            )
+            for judge in range(judges)
+        ]
+        made.append(Case(trace, verdicts))
+    return made
+
+
+def _points(estimate: Estimate) -> str:
+    return f"{estimate.value * 100:.1f} ({estimate.low * 100:.1f} to {estimate.high * 100:.1f})"
+
+
+if __name__ == "__main__":
+    folder, *wanted = sys.argv[1:]
+    for part in (cascade, choice, speed):
+        if part.__name__ in wanted or not wanted:
+            part(Path(folder))
