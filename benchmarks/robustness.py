@@ -34,7 +34,7 @@ def held_out(table: Table, labels: int | None = None) -> Outcomes:
             train = np.isin(np.arange(len(table)), rng.permutation(np.flatnonzero(~test))[:labels])
             predictor, _ = Predictor.fit(table.where(train), Blend())
             probabilities[test[table.layout.trace]] = predictor.predict(table.where(test)).probabilities
-        repeats.append(marker.mark(probabilities, table.answered.any(axis=1)))
+        repeats.append(marker.mark(probabilities, table.judged))
     return Outcomes.stack(repeats)
 
 
@@ -42,14 +42,14 @@ def learning_curve(name: str, cases: list[Case]) -> None:
     """Paired gains over the uncalibrated consensus; above 0 is better."""
     table = Table.of(cases)
     bootstrap = Bootstrap(table.tasks)
-    plain = Marker(table).mark(Consensus().predict(table), table.answered.any(axis=1))
+    plain = Marker(table).mark(Consensus().predict(table), table.judged)
     for size in SIZES:
         ours = held_out(table, size)
         gain = bootstrap.mean((plain.log_loss - ours.log_loss).mean(axis=0))
         print_row(
             name,
             size,
-            points(bootstrap.mean((ours.step - plain.step).mean(axis=0))),
+            points(bootstrap.lead((ours.step - plain.step).mean(axis=0))),
             f"{gain.value:+.2f} ({gain.low:+.2f} to {gain.high:+.2f})",
         )
 

@@ -5,7 +5,7 @@ from pydantic import BaseModel
 
 from agentlocate.evaluation.bootstrap import Estimate
 from agentlocate.evaluation.outcomes import Marker
-from agentlocate.evaluation.results import Section
+from agentlocate.evaluation.results import Metrics, Rival, Section
 from agentlocate.evaluation.rivals import single_judges
 from agentlocate.fusion.aggregator import Aggregator
 from agentlocate.fusion.panel import Panel
@@ -52,7 +52,8 @@ class Card(BaseModel):
 
 def figures(section: Section) -> list[Figures]:
     """The headline figures of a section."""
-    rows = [("calibrated", section.metrics), *((rival.name, rival) for rival in section.rivals)]
+    rows: list[tuple[str, Metrics | Rival]] = [("calibrated", section.metrics)]
+    rows += [(rival.name, rival) for rival in section.rivals]
     return [
         Figures(
             name=name,

@@ -65,7 +65,7 @@ def _whole_table(cases: Iterable[Case]) -> tuple[Table, list[str]]:
 def _measure(table: Table, held_out: Floats) -> Section:
     marker = Marker(table)
     entries = [*rivals.pool_rivals(marker), *rivals.baselines(marker, [split(table.tasks)])]
-    return section(table, marker.mark(held_out, table.answered.any(axis=1)), entries)
+    return section(table, marker.mark(held_out, table.judged), entries)
 
 
 def _digest(traces: list[Trace]) -> str:

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 # The terminal shows the largest; --json has them all.
 SYSTEMS_SHOWN = 6
+LEAST_TRACES_SHOWN = 10
 AGENTS_SHOWN = 8
 
 
@@ -77,8 +78,12 @@ def _print(result: "Evaluation") -> None:
     )
     _print_rivals("All systems" if len(result.systems) > 1 else "", result.pooled, result.method)
     if len(result.systems) > 1:
-        for section in sorted(result.systems, key=lambda section: -section.metrics.traces)[:SYSTEMS_SHOWN]:
+        largest = sorted(result.systems, key=lambda section: -section.metrics.traces)[:SYSTEMS_SHOWN]
+        shown = [section for section in largest if section.metrics.traces >= LEAST_TRACES_SHOWN]
+        for section in shown:
             _print_rivals(f"{section.system} ({section.metrics.traces})", section, result.method, brief=True)
+        if hidden := len(result.systems) - len(shown):
+            print_notes([f"See --json for {counted(hidden, 'small system')}.", ""])
     _print_details(metrics, result)
     agents = metrics.agents[:AGENTS_SHOWN]
     rows = [

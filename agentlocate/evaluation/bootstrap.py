@@ -21,7 +21,7 @@ class Estimate(BaseModel, frozen=True):
     def of(cls, draws: Floats) -> Self:
         """From a figure on the data as it is, followed by the same figure on each resample."""
         low, high = np.quantile(draws, [0.025, 0.975])
-        return cls(value=draws[0], low=low, high=high)
+        return cls(value=draws[0], low=min(low, draws[0]), high=max(high, draws[0]))
 
 
 class Bootstrap:
@@ -33,6 +33,8 @@ class Bootstrap:
         self._draws = np.ones((RESAMPLES + 1, count))
         for draw in self._draws[1:]:
             draw[:] = np.bincount(rng.integers(count, size=count), minlength=count)
+        self._imagined = rng.gamma(0.5, size=(2, RESAMPLES + 1))
+        self._imagined[:, 0] = 0
         self._sizes = self._totals(np.ones(len(tasks)))
 
     def means(self, values: Floats | Bools) -> Floats:
@@ -45,12 +47,15 @@ class Bootstrap:
 
     def share(self, hits: Floats | Bools) -> Estimate:
         """The mean of values from 0 to 1, such as an accuracy."""
-        return _never_certain(self.mean(hits), tasks=self._draws.shape[1])
+        return self._bounded(self._totals(hits), self._sizes, least=0)
 
     def share_among(self, hits: Floats, chosen: Floats) -> Estimate | None:
         """The total of `hits` as a share of that of `chosen`; None if none was chosen."""
-        estimate = self.ratio(hits, chosen)
-        return estimate and _never_certain(estimate, tasks=len(np.unique(self._task[chosen > 0])))
+        return self._bounded(self._totals(hits), self._totals(chosen), least=0) if chosen.any() else None
+
+    def lead(self, differences: Floats) -> Estimate:
+        """The mean of values from -1 to 1, such as one method's hits less another's."""
+        return self._bounded(self._totals(differences), self._sizes, least=-1)
 
     def ratio(self, values: Floats, weights: Floats) -> Estimate | None:
         """The total of `values` over that of `weights`; None if the latter is 0."""
@@ -60,12 +65,7 @@ class Bootstrap:
     def _totals(self, values: Floats | Bools) -> Floats:
         return self._draws @ np.bincount(self._task, values)
 
-
-def _never_certain(share: Estimate, tasks: int) -> Estimate:
-    """Every resample of a perfect record is perfect too, so it gets the exact binomial bound instead."""
-    bound = 0.025 ** (1 / tasks)
-    if share.low > 1 - 1e-9:
-        return Estimate(value=1, low=bound, high=1)
-    if share.high < 1e-9:
-        return Estimate(value=0, low=0, high=1 - bound)
-    return share
+    def _bounded(self, totals: Floats, sizes: Floats, least: float) -> Estimate:
+        """Every resample of a perfect record is perfect, so half a case is added at each bound (Jeffreys)."""
+        best, worst = self._imagined
+        return Estimate.of((totals + best + least * worst) / (sizes + best + worst))

@@ -131,9 +131,7 @@ def cross_predict(table: Table, aggregator: Method, folds: list[Bools], coverage
 
 def answered(table: Table, prediction: Prediction) -> Bools:
     """If every judge abstained, a calibration still has the system's habits to go on."""
-    named_a_step = (table.layout.sum(table.blame) > 0).any(axis=1)
-    result: Bools = named_a_step | (prediction.fitted & table.answered.any(axis=1))
-    return result
+    return table.blamed | (prediction.fitted & table.judged)
 
 
 def section(table: Table, ours: Outcomes, entries: Sequence[Entry], system: str | None = None) -> Section:
@@ -160,7 +158,7 @@ def _check(table: Table, folds: int, repeats: int) -> None:
 
 
 def _caveats(table: Table, predictions: list[Prediction], coverage: float | None) -> Iterator[str]:
-    fair = table.measurable & table.answered.any(axis=1)
+    fair = table.measurable & table.judged
     unfitted = max((fair & ~prediction.fitted).sum() for prediction in predictions)
     if unfitted:
         yield (

@@ -21,7 +21,7 @@ def summarise(outcomes: Outcomes, marker: Marker, bootstrap: Bootstrap) -> Metri
     def mean(values: Floats) -> Estimate:
         return bootstrap.mean(values.mean(axis=0))
 
-    def mean_among(values: Floats, chosen: Floats) -> Estimate | None:
+    def mean_among(values: Floats, chosen: Floats | Bools) -> Estimate | None:
         return bootstrap.ratio((values * chosen).mean(axis=0), chosen.mean(axis=0))
 
     def share(hits: Floats | Bools) -> Estimate:
@@ -46,9 +46,9 @@ def summarise(outcomes: Outcomes, marker: Marker, bootstrap: Bootstrap) -> Metri
         stated=mean(outcomes.stated),
         calibration_error=Estimate.of(np.abs(gaps).sum(axis=0)),
         set_coverage=_among(bootstrap, outcomes.set_covers, owed_a_set),
-        set_size=mean_among(outcomes.set_size, has_set * 1.0),
+        set_size=mean_among(outcomes.set_size, has_set),
         range_coverage=_among(bootstrap, outcomes.range_covers, owed_a_set),
-        range_size=mean_among(outcomes.range_size, has_set * 1.0),
+        range_size=mean_among(outcomes.range_size, has_set),
         reliability=[
             Bin(
                 traces=inside.mean(axis=0).sum(),

@@ -80,7 +80,7 @@ class Marker:
             stated=probabilities[top] * answered,
             blamed=np.where(answered, agent - layout.starts, NOBODY),
             set_size=layout.sum(members),
-            set_covers=members[table.culprits],
+            set_covers=members[table.culprits].astype(float),
             range_size=np.maximum(last - first + 1, 0),
             range_covers=((first <= table.labels) & (table.labels <= last)).astype(float),
         )

@@ -42,8 +42,8 @@ class Entry(NamedTuple):
             agent_accuracy=bootstrap.share(self.agent[keep]),
             top_3=bootstrap.share(self.top_3[keep]),
             log_loss=None if loss is None else bootstrap.mean(loss),
-            step_lead=bootstrap.mean(ours.step.mean(axis=0) - self.step[keep]),
-            agent_lead=bootstrap.mean(ours.agent.mean(axis=0) - self.agent[keep]),
+            step_lead=bootstrap.lead(ours.step.mean(axis=0) - self.step[keep]),
+            agent_lead=bootstrap.lead(ours.agent.mean(axis=0) - self.agent[keep]),
             log_loss_lead=None if loss is None else bootstrap.mean(loss - ours.log_loss.mean(axis=0)),
         )
 
@@ -51,10 +51,9 @@ class Entry(NamedTuple):
 def pool_rivals(marker: Marker) -> list[Entry]:
     """The same verdicts with nothing learned."""
     table = marker.table
-    named = (table.layout.sum(table.blame) > 0).any(axis=1)
     return [
-        Entry.of("without calibration", "ablation", marker.mark(Consensus().predict(table), named)),
-        Entry.of("plurality", "aggregator", marker.mark(Plurality().predict(table), named)),
+        Entry.of("without calibration", "ablation", marker.mark(Consensus().predict(table), table.blamed)),
+        Entry.of("plurality", "aggregator", marker.mark(Plurality().predict(table), table.blamed)),
     ]
 
 

@@ -40,8 +40,7 @@ class Predictor(BaseModel, frozen=True, allow_inf_nan=False):
         folds = split(table.tasks)
         if not systems or len(folds) < 2:
             return cls(coverage=coverage, limits={}, regulars=[], aggregator=Consensus()), None
-        judged = table.answered.any(axis=1)
-        usual = 2 * table.answered.sum(axis=0) > judged.sum()
+        usual = 2 * table.answered.sum(axis=0) > table.judged.sum()
         regulars = [
             j.name for j, answers in zip(table.judges, usual, strict=True) if answers and j.stage == 0
         ]
@@ -51,7 +50,7 @@ class Predictor(BaseModel, frozen=True, allow_inf_nan=False):
             return cls(coverage=coverage, limits=limits, regulars=regulars, aggregator=fitted), None
         fitted, held_out = aggregator.fit_and_hold_out(table, folds)
         scores = conformal.scores(held_out, table.layout)[table.culprits]
-        fair = table.measurable & judged
+        fair = table.measurable & table.judged
         for system in systems:
             limits[system] = conformal.limit(scores[fair & (table.systems == system)], coverage)
         return cls(coverage=coverage, limits=limits, regulars=regulars, aggregator=fitted), held_out

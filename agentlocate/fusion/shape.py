@@ -63,7 +63,7 @@ def shapes(trace: Trace) -> list[Shape]:
     first_trouble, first_act = [*trouble, True].index(True), [*acts, True].index(True)
     numbers = [set(NUMBER.findall(text)) for text in texts]
     known = set(NUMBER.findall(trace.task or ""))
-    final = next((found - known for found in reversed(numbers) if found - known), set())
+    final = next((found - known for found in reversed(numbers) if found - known), set[str]())
     turns = Counter(step.agent for step in steps)
     taken = dict.fromkeys(turns, 0)
     seen: set[str] = set()

@@ -100,7 +100,17 @@ class Table:
     @cached_property
     def measurable(self) -> Bools:
         """The cases on which accuracy and coverage are honest."""
-        return (self.labels != NO_LABEL) & ~self.targeted
+        return np.asarray((self.labels != NO_LABEL) & ~self.targeted)
+
+    @cached_property
+    def judged(self) -> Bools:
+        """The cases on which some judge answered."""
+        return np.asarray(self.answered.any(axis=1))
+
+    @cached_property
+    def blamed(self) -> Bools:
+        """The cases on which some judge named a step."""
+        return self.layout.sum(self.blame.sum(axis=1)) > 0
 
     def where(self, keep: Bools) -> Self:
         """Some of the cases."""
@@ -151,7 +161,7 @@ class Table:
     def by_agent(self, values: Floats) -> Floats:
         """For each step, the total over its agent's steps in that trace."""
         first = self.layout.starts[self.layout.trace] + self.speakers
-        return np.bincount(first, values).astype(float, copy=False)[first]
+        return np.asarray(np.bincount(first, values)[first], dtype=float)
 
 
 def _judges(cases: Sequence[Case]) -> list[JudgeId]:
