@@ -53,10 +53,10 @@ def export_chats(
 
 
 def check_unused(folder: Path) -> None:
-    """A record is never replaced: a model may have been trained from it."""
-    if (folder / RECORD_FILE).exists():
+    """An export is never replaced: a model may have been trained on it, and then needs its record."""
+    if any((folder / name).exists() for name in (RECORD_FILE, TRAINING_FILE, HELD_OUT_FILE)):
         raise InputError(
-            f"{folder}: holds the record of another training. Choose another folder, or remove it."
+            f"{folder}: holds the files of another training. Choose another folder, or remove it."
         )
 
 

@@ -63,7 +63,7 @@ def fit(
 
 def _trainable(model: Any, recipe: Recipe) -> Any:
     if model.num_parameters() > RECOMPUTE_ABOVE:
-        # transformers 5 renamed it.
+        # It was renamed in the course of transformers 5.
         enable = (
             getattr(model, "activation_checkpointing_enable", None) or model.gradient_checkpointing_enable
         )

@@ -1,7 +1,7 @@
 """Holds out whole tasks."""
 
 import random
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -51,8 +51,9 @@ def split_tasks(cases: Sequence[Case], share: float, seed: int, seen: frozenset[
 def _tasks(cases: Sequence[Case]) -> list[Task]:
     """Runs are of one task if they share a group, a task text or their content, also by way of a third."""
     traces = [blind(case.trace) for case in cases]
-    brief = _standing_brief(traces)
-    known = [marks(trace) - brief for trace in traces]
+    known = [marks(trace) for trace in traces]
+    briefs = _standing_briefs(traces, known)
+    known = [names - briefs for names in known]
     first: dict[str, int] = {}
     links = np.array(
         [(run, first.setdefault(name, run)) for run, names in enumerate(known) for name in names]
@@ -67,8 +68,11 @@ def _tasks(cases: Sequence[Case]) -> list[Task]:
     ]
 
 
-def _standing_brief(traces: Sequence[Trace]) -> set[str]:
-    """A task text that most runs share, across groups, describes the system: the task is in the steps."""
-    text, count = Counter(trace.task for trace in traces).most_common(1)[0]
-    groups = {trace.group or trace.digest for trace in traces if trace.task == text}
-    return {mark(text)} if text and count > len(traces) / 2 and len(groups) > 1 else set()
+def _standing_briefs(traces: Sequence[Trace], known: Sequence[set[str]]) -> set[str]:
+    """A task line or greeting that most runs share, across groups, names the system and not a task."""
+    owners: defaultdict[str, list[str]] = defaultdict(list)
+    for trace, names in zip(traces, known, strict=True):
+        owner = trace.group or trace.digest
+        for name in names - {mark(trace.digest)}:
+            owners[name].append(owner)
+    return {name for name, each in owners.items() if len(each) > len(traces) / 2 and len(set(each)) > 1}

@@ -51,10 +51,7 @@ def train_adapter(
     student = selection.judge(LOCAL + model.removeprefix(LOCAL))
     curriculum = plan(_distinct(cases), selection, student)
     job = _job(curriculum, student, recipe, selection.seed)
-    if (folder / RECORD_FILE).exists() and TrainingRecord.load(folder / RECORD_FILE).job != job:
-        raise InputError(
-            f"{folder}: was trained with other examples or settings. Choose another folder, or remove it."
-        )
+    _claim(folder, job)
     exam = Exam(curriculum)
     traces = [target.case.trace for target in exam.targets]
     before = _answers(student, traces, store, "judging before", observe)
@@ -79,6 +76,16 @@ def check_trainable(folder: Path) -> None:
         and (folder.is_file() or any(folder.iterdir()))
     ):
         raise InputError(f"{folder}: is in use. Choose a new or empty folder for the adapter.")
+
+
+def _claim(folder: Path, job: str) -> None:
+    """Only a training that failed at once, and left nothing but its record, gives way to another."""
+    held = {path.name for path in folder.glob("*")}
+    earlier = TrainingRecord.load(folder / RECORD_FILE).job if held else job
+    if earlier != job and (earlier is None or held != {RECORD_FILE}):
+        raise InputError(
+            f"{folder}: was trained with other examples or settings. Choose another folder, or remove it."
+        )
 
 
 def _distinct(cases: Iterable[Case]) -> list[Case]:

@@ -174,13 +174,16 @@ def _print_comparison(result: "Comparison") -> None:
     against += [f"{pooled:,} against the pool, which shows agreement and not accuracy"] if pooled else []
     heading = f"Held out: {counted(result.traces, 'trace')} of {counted(result.tasks, 'task')}"
     print_notes([*([SYNTHETIC] if result.synthetic else []), f"{heading}; {', '.join(against)}.", ""])
-    scores = {
-        "most common step": result.most_common_step,
-        "before": result.before,
-        "after": result.after,
-        "after less before": result.change,
-    }
+    scores = {"most common step": result.most_common_step, "before": result.before, "after": result.after}
     rows = [(name, percent(score.accuracy), number(score.log_loss)) for name, score in scores.items()]
+    right, loss = result.change.accuracy, result.change.log_loss
+    rows.append(
+        (
+            "change, paired",
+            f"{right.value:+.1%} ({right.low * 100:+.0f} to {right.high * 100:+.0f})",
+            f"{loss.value:+.2f} ({loss.low:+.2f} to {loss.high:+.2f})",
+        )
+    )
     print_table("With 95% intervals", ["Exact step", "Log loss"], rows)
     print(f"{'Recommended' if result.recommended else 'Not recommended'}: {result.reason}.")
 

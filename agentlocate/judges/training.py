@@ -26,7 +26,8 @@ def mark(name: str) -> str:
 
 def marks(blinded: Trace) -> set[str]:
     """All that a trace's task is known by. Its id is not among them: a renamed copy is the same run."""
-    return {mark(name) for name in (blinded.group, blinded.task, blinded.digest) if name}
+    asked = blinded.model_copy(update={"id": ""}).split_key
+    return {mark(name) for name in (asked, blinded.task, blinded.digest) if name}
 
 
 class Lesson(BaseModel):

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agentlocate import InputError, Label, LLMJudge, Locator, Member, calibrate, evaluate, tradeoff
+from agentlocate import InputError, Label, LLMJudge, Locator, Member, Step, calibrate, evaluate, tradeoff
 from agentlocate.adapt import Selection, export_chats
 from agentlocate.adapt.splitting import split_tasks
 from agentlocate.judges.training import TrainingRecord
@@ -60,6 +60,17 @@ def test_a_copy_is_known_by_its_group_its_task_or_its_content():
 def test_a_task_line_that_all_runs_share_does_not_make_them_one_task():
     assert export_chats(cases(8, task="Serve the customer."), "out").held_out == 2
     assert not tuned().trained_on(trace(99, task="Serve the customer."))
+
+
+def test_under_a_shared_task_line_the_request_names_the_task():
+    given = cases(8, task="Serve the customer.")
+    for number, (run, _) in enumerate(given):
+        run.steps[0] = Step(agent="customer", kind="user", content=f"Cancel order {number % 4}.")
+    trained = {lesson.trace for lesson in export_chats(given, "out").record.lessons}
+    assert len(trained) == 6 and all((f"run-{n}" in trained) == (f"run-{n + 4}" in trained) for n in range(4))
+    rerun = trace(99, task="Serve the customer.")
+    rerun.steps[0] = next(run.steps[0] for run, _ in given if run.id in trained)
+    assert tuned().trained_on(rerun)
 
 
 def test_runs_of_one_group_cannot_be_split():
