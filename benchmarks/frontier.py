@@ -26,11 +26,13 @@ SPLITS = 10
 
 
 def recorded(data: Path, name: str) -> list[Case]:
-    """Without `rubric`, which has drawn on labels from outside any fold."""
+    """Without `rubric`, which drew on labels, and `verify`, whose file omits what it depends on."""
     cases = Locator.from_verdicts(data / "verdicts" / f"{name}.jsonl").judge(
         load_traces(data / "who-and-when")
     )
-    return [Case(trace, [v for v in verdicts if v.judge != "rubric"]) for trace, verdicts in cases]
+    return [
+        Case(trace, [v for v in verdicts if v.judge not in ("rubric", "verify")]) for trace, verdicts in cases
+    ]
 
 
 @one_thread()
@@ -52,27 +54,29 @@ def cascade(data: Path) -> None:
     ]
     print(f"{best.judge} alone: {simulator.price((best,), 'tokens'):,.0f} tokens")
     for method in ("consensus", "bayesian"):
-        ours, alone, picks = [], [], []
-        for seed in range(SPLITS):
-            trials = Trials(simulator, named(method), split(table.tasks, seed=seed))
-            chosen = [
-                min(cascades, key=lambda each: trials.outcomes(each, fold).log_loss.sum())
-                for fold in range(len(trials.folds))
-            ]
-            ours.append(trials.mixed(chosen).step[0])
-            alone.append(trials.outcomes((best,)).step[0])
-            picks += chosen
-        hits, rival = np.mean(ours, axis=0), np.mean(alone, axis=0)
-        asked = np.mean([simulator.seats(pick)[-1].asked for pick in picks])
-        tokens = np.mean([simulator.price(pick, "tokens") for pick in picks])
-        print(
-            f"{method}: cascade {_points(bootstrap.share(hits))}, alone {_points(bootstrap.share(rival))}, "
-            f"difference {_points(bootstrap.mean(hits - rival))}; asked on {asked:.1%}, {tokens:,.0f} tokens"
-        )
-        for pick, count in Counter(picks).most_common(3):
+        splits = [Trials(simulator, named(method), split(table.tasks, seed=seed)) for seed in range(SPLITS)]
+        alone = np.mean([trials.outcomes((best,)).step[0] for trials in splits], axis=0)
+        print(f"{method}: alone {_points(bootstrap.share(alone))}")
+        for most in (2, len(others)):
+            allowed = [each for each in cascades if len(each) <= most + 1]
+            chosen = [_choose(trials, allowed) for trials in splits]
+            hits = np.mean([t.mixed(picks).step[0] for t, picks in zip(splits, chosen, strict=True)], axis=0)
+            picks = Counter(pick for each in chosen for pick in each)
+            asked = np.mean([simulator.seats(pick)[-1].asked for pick in picks.elements()])
+            tokens = np.mean([simulator.price(pick, "tokens") for pick in picks.elements()])
+            [(usual, count)] = picks.most_common(1)
             print(
-                f"  {count} folds: {[place.judge for place in pick]} below {pick[-1].ask_below}", flush=True
+                f"  behind up to {most}: {_points(bootstrap.share(hits))}, "
+                f"difference {_points(bootstrap.lead(hits - alone))}; "
+                f"asked on {asked:.1%}, {tokens:,.0f} tokens\n"
+                f"    in {count} folds {[place.judge for place in usual]}, below {usual[-1].ask_below}",
+                flush=True,
             )
+
+
+def _choose(trials: Trials, pools: list[Lineup]) -> list[Lineup]:
+    folds = range(len(trials.folds))
+    return [min(pools, key=lambda pool: trials.outcomes(pool, fold).log_loss.sum()) for fold in folds]
 
 
 def choice(data: Path) -> None:

@@ -1,9 +1,8 @@
 """`agentlocate tradeoff`."""
 
 from collections import Counter
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Option
 
@@ -15,19 +14,12 @@ if TYPE_CHECKING:
     from agentlocate.model import Case
 
 
-class By(StrEnum):
-    tokens = "tokens"
-    usd = "usd"
-    latency = "latency"
-    judges = "judges"
-
-
 @shared_options
 def tradeoff(
     options: Options,
     labels: LabelsFile = None,
     by: Annotated[
-        By | None,
+        Literal["tokens", "usd", "latency", "judges"] | None,
         Option(case_sensitive=False, help="What counts as cost. Default: tokens, if the judges report them."),
     ] = None,
     budget: Annotated[
@@ -63,7 +55,7 @@ def tradeoff(
         )
     with Session(options) as session:
         cases = _stored_cases(session, labels)
-        result = frontier.tradeoff(cases, by=by and by.value, budget=budget, method=method, seed=seed)
+        result = frontier.tradeoff(cases, by=by, budget=budget, method=method, seed=seed)
         chosen = subpool(session.locator.pool, result.choice.pool.seats)
         if as_json:
             print(result.model_dump_json())

@@ -27,10 +27,11 @@ def frontier(result: Tradeoff) -> Figure:
     line = "frontier, picked in hindsight"
     axes.step([*x, max(everywhere)], [*y, y[-1]], where="post", color=COLOURS[0], linewidth=1, label=line)
     axes.vlines(x, [each.low for each in accuracy], [each.high for each in accuracy], COLOURS[0], alpha=0.25)
-    for number, (point, *place) in enumerate(zip(result.frontier, x, y, strict=True), 1):
+    for number, point in enumerate(result.frontier, 1):
+        place = x[number - 1], y[number - 1]
         name = textwrap.fill(f"{number}  {literal(point.name, 2 * LEGEND_COLUMNS)}", LEGEND_COLUMNS)
         axes.plot(*place, "o", color=COLOURS[0], markersize=4, label=name, zorder=4)
-        axes.annotate(str(number), tuple(place), (-5, 3), textcoords="offset points", ha="right", fontsize=8)
+        axes.annotate(str(number), place, (-5, 3), textcoords="offset points", ha="right", fontsize=8)
     if result.dominated:
         beaten = [point.step_accuracy.value for point in result.dominated]
         axes.plot(costs(result.dominated), beaten, ".", color=GREY, alpha=0.6, label="other pools")
@@ -58,5 +59,7 @@ def _scale(axes: Axes, costs: list[float]) -> None:
         axes.set_xscale("log")
         axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if max(costs) < 200 * min(costs) else (1,)))
         axes.xaxis.set_minor_formatter(NullFormatter())
+    elif not max(costs):
+        axes.set_xticks([0])
     axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.10g}"))
     axes.yaxis.set_major_formatter(PercentFormatter(1))

@@ -143,7 +143,7 @@ class _Study:
         return Worth(
             judge=place.judge,
             alone=None if place.stage else self.point((place,)),
-            step_gain=self.bootstrap.mean(full.step[0] - rest.step[0]),
+            step_gain=self.bootstrap.lead(full.step[0] - rest.step[0]),
             log_loss_gain=self.bootstrap.mean(rest.log_loss[0] - full.log_loss[0]),
         )
 
