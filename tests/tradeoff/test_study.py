@@ -94,6 +94,14 @@ def test_a_judge_with_few_verdicts_is_left_out_and_so_is_a_trace_with_none():
     assert "Left out 2 " in result.notes[0] and 'Left out "dear"' in result.notes[1]
 
 
+def test_a_broken_judge_does_not_pass_for_a_cheap_one():
+    cases = [
+        Case(t, [*verdicts, Verdict(trace=t.id, judge="down", error="401")]) for t, verdicts in CASES[:30]
+    ]
+    result = quick(cases)
+    assert result.frontier[0].name == "cheap" and 'Left out "down"' in result.notes[0]
+
+
 def test_labels_picked_for_being_hard_are_not_measured_on():
     hard = [
         Case(c.trace.model_copy(update={"label": Label(step=0, sample="targeted")}), c.verdicts)

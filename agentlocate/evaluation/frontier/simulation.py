@@ -104,11 +104,13 @@ class Simulator:
         return whole
 
     def _place(self, judge: str, stage: int, earlier: Lineup) -> Place | None:
-        present = self._present[:, self._columns[judge]]
-        if present.all() or (not stage and present.mean() >= LEAST_PRESENT):
+        column = self._columns[judge]
+        present = self._present[:, column]
+        if not stage:  # failures cost little, so a broken judge would pass for a cheap one
+            works = present.mean() >= LEAST_PRESENT and self.table.answered[:, column].mean() >= 0.5
+            return Place(stage, judge) if works else None
+        if present.all():
             return Place(stage, judge)
-        if not stage:
-            return None
         certainty = self.certainty(earlier)
         limit = _just_below(certainty[~present].min(), certainty)
         return Place(stage, judge, limit) if limit else None

@@ -162,13 +162,13 @@ def _simulator(cases: list[Case]) -> tuple[Simulator, list[str]]:
             "Label more traces with `agentlocate review`."
         )
     simulator = Simulator(table)
-    rule = f"A first-stage judge needs verdicts on {LEAST_PRESENT:.0%} of the labelled traces"
+    rule = f"A first-stage judge needs verdicts on {LEAST_PRESENT:.0%} of the labelled traces, most without error"
     if not simulator.whole:
-        raise InputError(f"{rule}, and none has. Give only the traces that the judges share.")
+        raise InputError(f"{rule}. None has: give only the traces that the judges share.")
     usable = {place.judge for place in simulator.whole}
     if unusable := [judge.name for judge in table.judges if judge.name not in usable]:
         notes.append(
-            f"Left out {_quoted(unusable)}. {rule}, and a later one needs all the judges before it, and "
+            f"Left out {_quoted(unusable)}. {rule}. A later one needs all the judges before it, and "
             "verdicts wherever those were least sure."
         )
     return simulator, notes
