@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import chain
 from typing import Any
 
 from pydantic import ValidationError
@@ -18,6 +19,9 @@ from agentlocate.readers.values import Json, field_name, objects
 Named = tuple[str, Format]
 Results = Iterator[Trace | InputError]
 
+_MAX_STRAYS = 1000
+_TABULAR = ("table", "otel", "langsmith", "langfuse")
+
 
 class NotTraces(InputError):
     """A file that was never meant to hold runs: notes, labels, verdicts or results."""
@@ -32,49 +36,68 @@ class Dispatcher:
 
     def is_header(self, row: Json) -> bool:
         """Whether these are the columns of a table that some format reads."""
-        found = self._recognise([row])
-        return found is not None and found[0] in ("table", "otel", "langsmith", "langfuse", "chat")
+        return self._has_columns(row) or any(registry.named(name)[1].matches(row) for name in _TABULAR)
 
     def read(self, records: Iterable[Record], depth: int = 0) -> Results:
-        """Runs as they come where each is one record; otherwise once all records are in."""
-        held: list[Record] = []
-        in_parts = False
-        size = runs = 0
+        """Runs as they come while each is one record. The first part of a run takes the rest with it."""
+        records = iter(records)
+        strays: list[Record] = []  # bookkeeping may stand before the first record that shows the format
+        last: Named | None = None
+        any_run = False
         for record in records:
-            value = record.value
+            line, value, _ = record
+            results: Iterable[Trace | InputError]
             if isinstance(value, InputError):
-                yield InputError(f"{_place(record.line, depth)}{value}")
+                yield _placed(value, line, depth)
                 continue
-            if in_parts:
-                results = None
-            elif isinstance(value, list) and value and depth < 2:
-                results = self.read((Record(number, item) for number, item in enumerate(value, 1)), depth + 1)
+            if isinstance(value, list) and value and depth < 2:
+                results = self.read((Record(n, item) for n, item in enumerate(value, 1)), depth + 1)
             elif isinstance(value, dict) and (found := self.forced or self._recognise([value])):
-                in_parts = not found[1].is_whole(value)
-                results = None if in_parts else self._run(found, [value])
+                if found[1].is_whole(value):
+                    results, last = self._run(found, [value]), found
+                elif last is None or (last == found and found[0] != "chat"):
+                    yield from self._read_parts(found, chain(strays, [record], records), depth)
+                    return
+                else:
+                    results = [
+                        InputError("is a part of a run, in a file of whole runs. Give it a file of its own.")
+                    ]
+            elif any_run:
+                results = [self._unknown(value)]
             else:
-                results = iter([self._unknown(value)]) if runs else None
-            if results is None:
-                held.append(record)
-                if (size := size + record.size) > MAX_CHARS:
-                    raise InputError(TOO_LARGE)
-                continue
-            runs += 1
-            for stray in held:  # what stood before the first run was not the start of a run in parts
-                yield InputError(f"{_place(stray.line, depth)}{self._unknown(stray.value)}")
-            held.clear()
+                strays.append(record)
+                if len(strays) < _MAX_STRAYS:
+                    continue
+                break
+            any_run = True
+            yield from (_placed(self._unknown(stray), n, depth) for n, stray, _ in strays)
+            strays.clear()
             for result in results:
-                yield (
-                    InputError(f"{_place(record.line, depth)}{result}")
-                    if isinstance(result, InputError)
-                    else result
-                )
-        parts = objects([record.value for record in held])
-        # A later part may be the first to tell one dialect from another.
-        if in_parts and (found := self.forced or self._recognise(parts[:1000]) or self._recognise(parts)):
-            yield from self._run(found, parts)
-        elif held:
-            yield self._unknown(held[0].value)
+                yield result if isinstance(result, Trace) else _placed(result, line, depth)
+        if strays:
+            yield self._unknown(strays[0].value)
+
+    def _read_parts(self, known: Named, records: Iterator[Record], depth: int) -> Results:
+        broken: list[InputError] = []
+        streams = getattr(known[1], "STREAMS", False)
+
+        def parts() -> Iterator[Json]:
+            size = 0
+            for line, value, length in records:
+                size += length
+                if size > MAX_CHARS and not streams:
+                    raise InputError(TOO_LARGE)
+                if isinstance(value, InputError):
+                    broken.append(_placed(value, line, depth))
+                yield from objects(value if isinstance(value, list) else [value])
+
+        if streams:
+            yield from self._run(known, parts())
+        else:
+            held = list(parts())
+            # A later part may be the first to tell one dialect from another.
+            yield from self._run(self.forced or self._recognise(held[:1000]) or known, held)
+        yield from broken
 
     def _recognise(self, records: list[Json]) -> Named | None:
         for known in registry.formats():
@@ -89,7 +112,7 @@ class Dispatcher:
         named = self.source.columns.values()
         return any(field_name(name) in map(field_name, row) for name in named)
 
-    def _run(self, known: Named, records: list[Json]) -> Results:
+    def _run(self, known: Named, records: Any) -> Results:
         name, format = known
         try:
             yield from format.read(records, self.source)
@@ -119,5 +142,9 @@ class Dispatcher:
         )
 
 
-def _place(number: int, depth: int) -> str:
-    return f"item {number}: " if depth else f"line {number}: " if number else ""
+def _placed(error: InputError, number: int, depth: int) -> InputError:
+    if not number:
+        return error
+    placed = type(error)(f"{'item' if depth else 'line'} {number}: {error}")
+    placed.__cause__ = error.__cause__
+    return placed

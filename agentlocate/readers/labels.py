@@ -2,6 +2,7 @@
 
 import csv
 import io
+import logging
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -14,6 +15,8 @@ from agentlocate.model import Label
 from agentlocate.readers.rows import VERSION, read_rows
 from agentlocate.readers.values import Json
 
+logger = logging.getLogger("agentlocate")
+
 # A spreadsheet runs a cell that starts so, unless an apostrophe comes first.
 _FORMULA = re.compile(r"'*\s*[=+\-@]")
 
@@ -21,12 +24,20 @@ _FORMULA = re.compile(r"'*\s*[=+\-@]")
 def load_labels(path: str | Path) -> dict[str, Label]:
     """The label of each trace id. A row whose step is left blank has not been labelled yet."""
     labels: dict[str, Label] = {}
+    blank = []
     for where, (trace, label) in read_rows(Path(path), ("trace", "step"), _parse):
-        if label is not None and labels.setdefault(trace, label).step != label.step:
+        if label is None:
+            blank.append(where)
+        elif labels.setdefault(trace, label).step != label.step:
             raise InputError(
                 f'{where}: "{trace}" is labelled with step {label.step} here '
                 f"and with step {labels[trace].step} above. Remove one of the two."
             )
+    if blank:
+        advice = 'If no single step is to blame, write "none".'
+        logger.warning("%s: left out for its blank step (%d such rows). %s", blank[0], len(blank), advice)
+    elif not labels:
+        logger.warning("%s: holds no labels.", path)
     return labels
 
 
@@ -47,7 +58,9 @@ def dump_labels(labels: Mapping[str, Label], format: Literal["jsonl", "csv"] = "
 
 def _parse(row: Json) -> tuple[str, Label | None]:
     is_our_csv = isinstance(row.get("version"), str)
-    fields = {key: _unguard(value) if is_our_csv else value for key, value in row.items() if value != ""}
+    fields: Json = {
+        key: _unguard(value) if is_our_csv else value for key, value in row.items() if value != ""
+    }
     if "step" not in fields:
         return fields["trace"], None
     if str(fields["step"]).casefold() in ("none", "null"):

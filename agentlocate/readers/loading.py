@@ -91,7 +91,7 @@ def _finished(results: Results, source: Source) -> Results:
     """Broken runs are counted too, so that repairing one does not renumber those after it."""
     head = list(islice(results, 2))
     if not head:
-        yield InputError(f"{source.name}: is empty.")
+        yield InputError(f"{source.name}: is empty, or has only a header.")
     for number, result in enumerate(chain(head, results), 1):
         if isinstance(result, Trace):
             if not result.id:

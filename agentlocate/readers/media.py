@@ -12,10 +12,10 @@ _SIGNATURES = {
     "JVBERi0": "document",
 }
 _ENCODED = re.compile(
-    rf"(?:data:(image|audio|video|application)/[\w.+-]{{1,80}};base64,|({'|'.join(_SIGNATURES)})(?=[\w+/-]{{100}}))[\w+/-]+=*",
+    rf"(?:data:(image|audio|video|application)/[\w.+-]{{1,80}};base64,|({'|'.join(_SIGNATURES)})(?=[\w+/-]{{100}}))[\w+/-]{{64,}}=*",
     re.ASCII,
 )
-_SHORTEST = 60
+_SHORTEST = 80
 
 
 def drop_encoded_media(trace: Trace) -> None:

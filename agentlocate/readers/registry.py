@@ -39,7 +39,10 @@ _ALIASES = {
 
 
 class Format(Protocol):
-    """What a format's module, or any other object, provides."""
+    """What a format's module, or any other object, provides.
+
+    With `STREAMS = True` as well, `read` gets the parts of a file as an iterator, and keeps what it needs.
+    """
 
     def matches(self, record: Json) -> bool:
         """Whether a JSON object or table row is of this format."""

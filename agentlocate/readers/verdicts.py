@@ -18,6 +18,8 @@ def load_verdicts(path: str | Path) -> list[Verdict]:
                 f'{where}: judge "{verdict.judge}" has another verdict on "{verdict.trace}" above. '
                 "Remove one, or give each sample its own judge name."
             )
+    if not verdicts:
+        raise InputError(f"{path}: holds no verdicts.")
     return list(verdicts.values())
 
 

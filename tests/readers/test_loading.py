@@ -69,7 +69,7 @@ def test_one_bad_line_is_named_and_the_others_load(place, bad):
 
 
 def test_without_on_error_a_bad_file_raises():
-    with pytest.raises(InputError, match='7.json: step 1 has no "content"'):
+    with pytest.raises(InputError, match=r'7\.json: step 1 has no "content"'):
         list(load_traces(write("7.json", {"steps": [{"agent": "a", "content": ""}, {"agent": "b"}]})))
 
 
@@ -185,7 +185,7 @@ def test_another_package_adds_a_format_through_an_entry_point(monkeypatch):
         "diary_format.py",
         "from agentlocate.model import Step, Trace",
         "matches = is_whole = lambda record: 'diary' in record",
-        "read = lambda records, source: [Trace(id='', steps=[Step(agent='me', content=records[0]['diary'])])]",
+        "read = lambda rows, source: [Trace(id='', steps=[Step(agent='me', content=rows[0]['diary'])])]",
     )
     monkeypatch.syspath_prepend(Path.cwd())
     point = EntryPoint("diary", "diary_format", registry.ENTRY_POINT_GROUP)

@@ -325,3 +325,15 @@ def test_atif_reads_nothing_outside_its_folder(tmp_path):
     assert not errors
     assert "SECRET" not in json.dumps(outline(trace))
     assert "../private.json" in trace.missing
+
+
+def test_messages_that_name_their_agent_in_another_field():
+    messages = [
+        USER,
+        {"role": "assistant", "sender": "clerk", "content": None, "tool_calls": [call("1")]},
+        {"role": "tool", "tool_call_id": "1", "content": "7"},
+    ]
+    wanted = ["agent clerk: call f({})", "tool f: 7"]
+    assert outline(one(messages))[1:] == outline(one({"messages": messages}))[1:] == wanted
+    plain = [{"agent": "user", "content": "Q"}, {"agent": "clerk", "content": "A"}]
+    assert outline(one({"messages": plain})) == ["user user: Q", "agent clerk: A"]

@@ -6,6 +6,7 @@ import re
 import pytest
 
 from agentlocate.readers import load_traces, to_traces
+from agentlocate.readers.spans import spool
 from tests.readers.helpers import EXPORTS, one, outline, read, write
 
 TASK = "What does order A-1 cost?"
@@ -251,3 +252,46 @@ def test_jaeger_errors():
         ],
     }
     assert outline(one({"data": [{"spans": [raw]}]})) == ["agent assistant: call f({})", "tool! f: boom"]
+
+
+def test_a_call_that_another_tracer_recorded_as_its_own_trace_is_no_second_run():
+    spans = [
+        span("1", None, "clerk", "CHAIN", 0, 9),
+        span("2", "1", "ChatOpenAI", "LLM", 1, 8, ASKED, "7", metadata="{}"),
+        span("3", None, "ChatCompletion", "LLM", 2, 7, ASKED, "7", trace="other"),
+    ]
+    assert outline(one(spans))[1:] == ["agent clerk: 7"]
+
+
+def test_a_result_whose_id_differs_from_its_calls():
+    answered = [*ANSWERED[:-1], {**ANSWERED[-1], "tool_call_id": "another"}]
+    spans = [
+        span("1", None, "llm", "LLM", 0, 1, ASKED, CALLING),
+        span("2", None, "llm", "LLM", 2, 3, answered, "7."),
+    ]
+    assert outline(one(spans))[2] == "tool f: 7"
+
+
+def test_a_large_file_is_read_in_batches_of_whole_traces(monkeypatch):
+    spans = [
+        span(id, parent, name, kind, start + 10 * n, 9 + 10 * n, ASKED, f"A{n}", trace=f"t{n}")
+        for id, parent, name, kind, start in (("2", "1", "llm", "LLM", 1), ("1", None, "clerk", "AGENT", 0))
+        for n in range(5)
+    ]
+    wanted = to_traces(spans)
+    monkeypatch.setattr(spool, "_BATCH", 1)
+    monkeypatch.setattr(spool, "_IN_MEMORY", 1)
+    assert to_traces(spans) == wanted
+    assert [outline(trace)[1] for trace in wanted] == [f"agent clerk: A{n}" for n in range(5)]
+
+
+def test_a_bad_span_spoils_no_other_run():
+    good, bad = (span("1", None, "llm", "LLM", 0, 1, ASKED, "7", trace=id) for id in "ab")
+    traces, errors = read(write("spans.jsonl", {**bad, "start_time": "yesterday"}, "{", good))
+    assert [trace.id for trace in traces] == ["a"]
+    assert len(errors) == 2
+
+
+def test_a_span_without_an_id_is_not_its_own_parent():
+    observation = {"id": None, "parentObservationId": None, "type": "GENERATION", "output": "7"}
+    assert outline(one({"observations": [observation]})) == ["agent assistant: 7"]

@@ -26,15 +26,14 @@ def is_whole(record: Json) -> bool:
 def read(records: list[Json], source: Source) -> Iterator[Trace]:
     if not any("parentUuid" in line for line in records):
         streamed = (line for line in records if "session_id" in line)
-        for session, lines in groupby(streamed, lambda line: line["session_id"]):
-            yield _Session().read(session, list(lines))
+        for session, its_lines in groupby(streamed, lambda line: line["session_id"]):
+            yield _Session().read(session, list(its_lines))
         return
     lines = _without_abandoned(records)
     if source.path and (delegated := list(_subagent_lines(source.path))):
         lines = sorted(lines + delegated, key=lambda line: line.get("timestamp") or "")
-    yield _Session().read(
-        next((line["sessionId"] for line in reversed(records) if "sessionId" in line), ""), records=lines
-    )
+    sessions = [line["sessionId"] for line in records if "sessionId" in line]
+    yield _Session().read(sessions[-1] if sessions else "", lines)
 
 
 class _Session:

@@ -1,6 +1,7 @@
 """CrewAI: a crew's output, and its log file as JSON or text."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 
@@ -20,6 +21,7 @@ _FIELDS = re.compile(
     r'(?>(?P<agent>.*?)", status=")(?P<status>\w+)"(, output="(?P<output>.*)")?',
     re.DOTALL,
 )
+_LOGGED = {"timestamp", "task_name", "task", "agent", "status", "output"}
 _ACTION = re.compile(r"^Action: *(.+)\n+Action Input: *", re.MULTILINE)
 
 _NO_TOOLS = "CrewAI's log has no tool calls. Save the crew's output (result.model_dump_json()) to have them."
@@ -28,9 +30,8 @@ _NO_TOOLS = "CrewAI's log has no tool calls. Save the crew's output (result.mode
 def matches(record: Json) -> bool:
     if PLAIN_TEXT in record:
         return bool(_ENTRY.search(record[PLAIN_TEXT]))
-    return "tasks_output" in record or (
-        record.keys() >= {"task", "agent", "status"} and "content" not in record
-    )
+    is_entry = record.keys() >= {"task", "agent"} and record.get("status") in ("started", "completed")
+    return is_whole(record) or (is_entry and record.keys() <= _LOGGED)
 
 
 def is_whole(record: Json) -> bool:
@@ -96,17 +97,17 @@ def _starts_over(run: list[Json], entry: Json) -> bool:
 
 def _logged_run(entries: list[Json]) -> Trace:
     transcript = Transcript()
-    unfinished: dict[str, str] = {}
+    unfinished: Counter[str] = Counter()
     for entry in entries:
         agent, task = entry["agent"].strip(), as_text(entry["task"])
         if entry["status"] == "started":
-            unfinished[task] = agent
+            unfinished[agent] += 1
             message = Message("system" if transcript.messages else "user", task)
         else:
-            unfinished.pop(task, None)
+            unfinished -= Counter([agent])
             message = Message("agent", as_text(entry.get("output")))
         transcript.add([message], agent, entry.get("timestamp"))
-    for agent in unfinished.values():
+    for agent in unfinished:
         transcript.add([Message("agent", "[the task was started and never completed]", agent, error=True)])
     return transcript.trace(
         task=entries[0]["task"], outcome="failed" if unfinished else None, missing=_NO_TOOLS

@@ -68,7 +68,7 @@ def _span(item: Json) -> Span:
     metadata = unpack(item.get("metadata"))
     original = unpack(dig(metadata, "attributes"))
     return Span(
-        id=item["id"],
+        id=as_text(item["id"]),
         trace=as_text(first(item, "traceId", "trace_id")),
         parent=as_text(first(item, "parentObservationId", "parent_observation_id")),
         name=as_text(item.get("name")),

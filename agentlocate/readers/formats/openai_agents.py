@@ -54,7 +54,7 @@ def _span(item: Json) -> Span:
     data, error = item["span_data"], item.get("error")
     detail = dig(error, "data", "error")
     return Span(
-        id=item["id"],
+        id=as_text(item["id"]),
         trace=as_text(item.get("trace_id")),
         parent=as_text(item.get("parent_id")),
         name=f"handoff to {data.get('to_agent')}" if data["type"] == "handoff" else as_text(data.get("name")),

@@ -1,23 +1,31 @@
 """OpenTelemetry spans in any envelope: OTLP, Tempo, Jaeger, the console, Phoenix or a home-made list."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import Any
 
 from agentlocate.errors import InputError
 from agentlocate.model import Trace
 from agentlocate.readers.decoding import read_objects
+from agentlocate.readers.problems import UNEXPECTED, unreadable
 from agentlocate.readers.source import Source
 from agentlocate.readers.spans import otlp
 from agentlocate.readers.spans.autogen_runtime import team_runs
 from agentlocate.readers.spans.span import KIND, Span, hex_id, seconds
+from agentlocate.readers.spans.spool import batches
 from agentlocate.readers.spans.steps import NoRuns, span_traces
 from agentlocate.readers.values import Json, as_text, dig, first, objects, unpack
+
+STREAMS = True
 
 _BATCHES = ("resourceSpans", "resource_spans", "batches")
 _SCOPES = ("scopeSpans", "scope_spans", "instrumentationLibrarySpans")
 _LOGS = ("resourceLogs", "resource_logs")
 _SPAN_IDS = ("spanId", "span_id", "spanID", "context.span_id")
 
+_MARKS = ("attributes", "operationName", "startTimeUnixNano", "start_time_unix_nano", "start_time")
+
+_NO_SPANS = "has no spans. If it holds log records, give it together with the file of their spans."
 _SETTING = (
     "To record content, set OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=SPAN_ONLY (true in older "
     "versions, which write it to a logs file: give that too), or ADK_CAPTURE_MESSAGE_CONTENT_IN_SPANS=true, "
@@ -37,20 +45,29 @@ def is_whole(record: Json) -> bool:
     return False
 
 
-def read(records: list[Json], source: Source) -> Iterator[Trace | InputError]:
-    spans = [read_span(raw) for record in records for raw in _listed(record) if _is_span(raw)]
-    if not spans:
-        raise InputError(
-            "has no spans. If it holds log records, give it together with the file of their spans."
-        )
-    by_id = {(span.trace, span.id): span for span in spans}
-    for record in records + [record for path in source.logs for record in read_objects(path)]:
-        for key, event in otlp.log_events(record):
-            if key in by_id:
-                by_id[key].events.append(event)
-    teams, spans = team_runs(spans)
-    yield from teams
-    yield from (run for run in span_traces(spans, _SETTING) if not (teams and isinstance(run, NoRuns)))
+def read(records: Iterable[Json], source: Source) -> Iterator[Trace | InputError]:
+    nothing: InputError | None = InputError(_NO_SPANS)
+    logs = (record for path in source.logs for record in read_objects(path))
+    broken: list[InputError] = []
+    for spans in batches(_items(chain(records, logs), broken)):
+        teams, spans = team_runs(spans)
+        for run in chain(teams, span_traces(spans, _SETTING)):
+            if isinstance(run, NoRuns):
+                nothing = nothing and run
+            else:
+                nothing = None
+                yield run
+    yield from broken or filter(None, [nothing])
+
+
+def _items(records: Iterable[Json], broken: list[InputError]) -> Iterator[Span | otlp.Logged]:
+    for record in records:
+        for raw in filter(_is_span, _listed(record)):
+            try:
+                yield read_span(raw)
+            except UNEXPECTED as error:
+                broken.append(unreadable(f"span {first(raw, *_SPAN_IDS, 'name')!s:.60}", error))
+        yield from otlp.log_events(record)
 
 
 def read_span(raw: Json) -> Span:
@@ -102,7 +119,7 @@ def _listed(record: Json) -> list[Json]:
 
 def _is_span(raw: Json) -> bool:
     has_id = not raw.keys().isdisjoint(_SPAN_IDS) or dig(raw, "context", "span_id")
-    return bool(has_id) and ("name" in raw or "operationName" in raw) and "content" not in raw
+    return bool(has_id) and not raw.keys().isdisjoint(_MARKS) and "content" not in raw
 
 
 def _event(event: Json) -> tuple[str, Json]:

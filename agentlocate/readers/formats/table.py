@@ -31,6 +31,7 @@ FIELDS = {
     "step": ("step", "step_index", "step_number", "step_id", "turn"),
     "kind": ("kind", "role", "type"),
     "tool_calls": ("tool_calls",),
+    "call": ("tool_call_id", "call_id"),
     "error": ("error", "is_error"),
     "source": ("source", "message_id", "span_id"),
     "task": ("task", "task_description", "question"),
@@ -45,6 +46,7 @@ _OF_THE_RUN = ("task", "group", "system", "expected")
 def matches(record: Json) -> bool:
     row = fields_of(record, {})
     is_chat = is_message(record) and "run" not in row and record.keys().isdisjoint(FIELDS["agent"][:-2])
+    is_chat = is_chat and any(record.values())  # a header has no values
     return "agent" in row and "content" in row and not is_chat
 
 
@@ -93,6 +95,9 @@ def message_of(row: Json, number: int) -> Message:
         )
     kind = ROLES.get(as_text(row.get("kind")).lower()) or ROLES.get(agent.lower(), "agent")
     message = Message(kind, name=agent, source=optional_text(row.get("source")))
+    message.call_id = optional_text(row.get("call"))
+    if agent == "tool":
+        message.name = None  # named after its call
     results = read_blocks(row.get("content"), message)
     message.text = "\n".join(part.text for part in (message, *results) if part.text)
     message.calls += map(read_call, objects(unpack(row.get("tool_calls"))))

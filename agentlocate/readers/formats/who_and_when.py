@@ -5,15 +5,16 @@ from collections.abc import Iterator
 from agentlocate.model import Label, Step, StepKind, Trace
 from agentlocate.readers.outcome import recorded_outcome
 from agentlocate.readers.source import Source
-from agentlocate.readers.values import Json, as_text, first, optional_text
+from agentlocate.readers.values import Json, as_text, first, objects, optional_text
 
 _KINDS: dict[str, StepKind] = {"human": "user", "Computer_terminal": "tool", "ComputerTerminal": "tool"}
 
 
 def matches(record: Json) -> bool:
-    return "history" in record and not record.keys().isdisjoint(
-        ("question_ID", "mistake_step", "mistake_agent")
-    )
+    if "history" not in record:
+        return False
+    is_plain = all(entry.keys() <= {"role", "name", "content"} for entry in objects(record["history"]))
+    return "mistake_step" in record or "question_ID" in record or ("question" in record and is_plain)
 
 
 def is_whole(record: Json) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 from agentlocate.model import StepKind
@@ -44,12 +45,13 @@ _WRAPPERS = (
     *("inlineData", "inline_data", "fileData", "file_data", "image", "document", "cachePoint"),
 )
 _FAILURE = re.compile(r"Error\b|ERROR:|An error occurred while running the tool|<tool_use_error>")
+_MCP_KEYS = {"content", "isError", "is_error", "structuredContent", "meta", "_meta", "status", "toolUseId"}
 _FAILED = ("error", "failed", "retried", "denied")
 
 
 def is_action(kind: str) -> bool:
     """Whether this is the type of a call, a result or a thought, which may stand outside a message."""
-    return kind in _THOUGHTS or bool(_CALL.search(kind) or _RESULT.search(kind))
+    return kind in _THOUGHTS or _action(kind) is not None
 
 
 def read_blocks(content: Any, message: Message) -> list[Message]:
@@ -62,9 +64,9 @@ def read_blocks(content: Any, message: Message) -> list[Message]:
         kind, block = _typed(block)
         if kind in _TEXTS or kind in _THOUGHTS or not kind:
             texts.append(_text(kind, block))
-        elif _RESULT.search(kind):
+        elif _action(kind) == "result":
             results.append(read_result(block))
-        elif _CALL.search(kind):
+        elif _action(kind) == "call":
             message.calls.append(read_call(block))
             if (output := first(block, "output", "results", "outputs")) is not None:  # a hosted tool
                 results.append(result_of(output, message.calls[-1].name, message.calls[-1].id))
@@ -107,7 +109,9 @@ def result_of(value: Any, name: Any = None, call_id: str | None = None) -> Messa
     return Message("tool", text, optional_text(name), [], call_id, error or bool(_FAILURE.match(text)))
 
 
-_MCP_KEYS = {"content", "isError", "is_error", "structuredContent", "meta", "_meta", "status", "toolUseId"}
+@lru_cache(maxsize=256)
+def _action(kind: str) -> str | None:
+    return "result" if _RESULT.search(kind) else "call" if _CALL.search(kind) else None
 
 
 def _are_blocks(value: Any) -> bool:

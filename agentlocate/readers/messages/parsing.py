@@ -4,7 +4,7 @@ from typing import Any
 
 from agentlocate.model import StepKind
 from agentlocate.readers.messages.blocks import Message, is_action, read_blocks, read_call, read_result
-from agentlocate.readers.values import Json, as_text, dig, first, objects, optional_text, unpack
+from agentlocate.readers.values import Json, as_text, dig, first, objects, unpack
 
 ROLES: dict[str, StepKind] = {
     **dict.fromkeys(("user", "human"), "user"),
@@ -12,6 +12,7 @@ ROLES: dict[str, StepKind] = {
     **dict.fromkeys(("system", "developer"), "system"),
     **dict.fromkeys(("tool", "function", "ipython"), "tool"),
 }
+_EXTRAS = {"tool_calls", "invalid_tool_calls", "function_call", "additional_kwargs", "reasoning_content"}
 
 
 def unwrap(raw: Json) -> Json:
@@ -36,7 +37,7 @@ def is_message(raw: Any) -> bool:
     if not isinstance(raw, dict):
         return False
     raw = unwrap(raw)
-    if "role" in raw or role_of(raw) in ROLES:
+    if "role" in raw or "agent" in raw or role_of(raw) in ROLES:
         return not raw.keys().isdisjoint(("content", "parts", "contents", "tool_calls", "function_call"))
     return is_action(role_of(raw))
 
@@ -45,8 +46,9 @@ def parse_message(raw: Json, default: StepKind = "agent") -> list[Message]:
     """One message, with each tool result in it as a message of its own."""
     raw = unwrap(raw)
     role = role_of(raw)
-    kind = ROLES.get(role, default)
-    message = Message(kind, name=optional_text(raw.get("name")))
+    name = first(raw, "name", "agent", "sender")
+    kind = ROLES.get(role or str(name).lower(), default)
+    message = Message(kind, name=name if isinstance(name, str) else None)
     content = first(raw, "content", "parts", "contents", "refusal", "text")
     if "role" not in raw and role not in ROLES and is_action(role):
         message, content = Message("agent"), [raw]
@@ -54,16 +56,18 @@ def parse_message(raw: Json, default: StepKind = "agent") -> list[Message]:
         message.kind, message.name = "agent", message.name or as_text(raw["role"])
     elif kind == "tool" and dig(content, "function", "name") and not raw.get("tool_call_id"):
         return []  # the definition of a tool, which Langfuse lists among the messages
-    results = [read_result(block) for block in objects(raw.get("tool_responses"))]
-    results = results or read_blocks(content, message)
+    if responses := raw.get("tool_responses"):  # AG2, whose outer content repeats them
+        results = [read_result(block) for block in objects(responses)]
+    else:
+        results = read_blocks(content, message)
     if kind == "tool":
         parts = results or [read_result({**raw, "id": None})]
     else:
         _add_calls(raw, message)
         said = [message] if message.text or message.calls or not results else []
         parts = said + results if message.kind == "agent" else results + said
-    for part in parts:
-        part.source = optional_text(raw.get("id"))
+    for part in parts if raw.get("id") else ():
+        part.source = as_text(raw["id"])
     return parts
 
 
@@ -74,7 +78,11 @@ def parse_payload(value: Any, default: StepKind) -> list[Message]:
         if len(value) == 2 and isinstance(value[0], str) and value[0] in ROLES:
             return parse_message({"role": value[0], "content": value[1]})
         if any(isinstance(item, list) or is_message(item) for item in value):
-            return [message for item in value for message in parse_payload(item, default)]
+            return [
+                message
+                for item in value
+                for message in (parse_message if dig(item, "role") else parse_payload)(item, default)
+            ]
         return parse_message({"content": value}, default) if value else []
     if not isinstance(value, dict):
         return [Message(default, as_text(value))] if value else []
@@ -98,6 +106,8 @@ def system_prompt(request: Json) -> list[Message]:
 
 def _add_calls(raw: Json, message: Message) -> None:
     """A call that is also a content block or among LangChain's extras is still one call."""
+    if _EXTRAS.isdisjoint(raw):
+        return
     extra = raw.get("additional_kwargs") or {}
     listed = objects(raw.get("tool_calls")) + objects(raw.get("invalid_tool_calls"))
     listed = listed or objects(extra.get("tool_calls"))

@@ -11,14 +11,17 @@ from agentlocate.readers.values import Json, dig, objects, unpack
 _TEAM = re.compile(r"autogen .*?([0-9a-f]{8}-[-0-9a-f]{27})")
 
 
+def is_runtime_span(span: Span) -> bool:
+    """Whether AutoGen's runtime wrote the span."""
+    return span.name.startswith("autogen ")
+
+
 def team_runs(spans: list[Span]) -> tuple[list[Trace], list[Span]]:
     """The runs of each team, and the spans of the traces that have nothing to do with a team."""
     runs: dict[str, tuple[str, list[Json]]] = {}  # by the id of the message that starts them
     current: dict[str, list[Json]] = {}  # by team
     taken = set()
-    for span in sorted(
-        (span for span in spans if span.name.startswith("autogen ")), key=lambda span: span.start
-    ):
+    for span in sorted(filter(is_runtime_span, spans), key=lambda span: span.start):
         team, payload = _TEAM.match(span.name), unpack(span.attributes.get("message"))
         if not team or not isinstance(payload, dict):
             continue

@@ -1,10 +1,21 @@
 """OTLP's encoding of values and log records, in camel or snake case."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 from agentlocate.readers.spans.span import hex_id
 from agentlocate.readers.values import Json, first, objects, unpack
+
+
+@dataclass(slots=True)
+class Logged:
+    """A log record, as an event of the span that it belongs to."""
+
+    trace: str
+    span: str
+    name: str
+    fields: Json
 
 
 def attributes(given: Any) -> Json:
@@ -12,7 +23,12 @@ def attributes(given: Any) -> Json:
     if not isinstance(given, list):
         given = unpack(given)
         return given if isinstance(given, dict) else {}
-    return {item["key"]: _value(item.get("value")) for item in given}
+    plain = {}
+    for item in given:
+        typed = item.get("value")
+        # Nearly all values are text, and a call for each would be a tenth of the time that reading takes.
+        plain[item["key"]] = (type(typed) is dict and typed.get("stringValue")) or _value(typed)
+    return plain
 
 
 def nested(document: Json, *levels: tuple[str, ...]) -> list[Json]:
@@ -23,14 +39,14 @@ def nested(document: Json, *levels: tuple[str, ...]) -> list[Json]:
     return found
 
 
-def log_events(document: Json) -> Iterator[tuple[tuple[str, str], tuple[str, Json]]]:
-    """Each log record as the trace and span that it belongs to, and an event of that span."""
+def log_events(document: Json) -> Iterator[Logged]:
+    """The log records in an envelope."""
     levels = ("resourceLogs", "resource_logs"), ("scopeLogs", "scope_logs"), ("logRecords", "log_records")
     for record in nested(document, *levels):
         fields, body = attributes(record.get("attributes")), unpack(_value(record.get("body")))
         name = first(record, "eventName", "event_name") or fields.get("event.name") or ""
-        span = hex_id(first(record, "traceId", "trace_id")), hex_id(first(record, "spanId", "span_id"))
-        yield span, (name, {**fields, **body} if isinstance(body, dict) else fields)
+        trace, span = hex_id(first(record, "traceId", "trace_id")), hex_id(first(record, "spanId", "span_id"))
+        yield Logged(trace, span, name, {**fields, **body} if isinstance(body, dict) else fields)
 
 
 def _value(typed: Any) -> Any:

@@ -52,7 +52,7 @@ def _nodes(spans: dict[str, Span]) -> list[Node]:
         children.setdefault(None if is_root else span.parent, []).append(span)
     nodes: list[Node] = []
     stack: list[tuple[Span, Node | None, Owner]] = [
-        (span, None, Owner()) for span in children.get(None, [])[::-1]
+        (span, None, Owner()) for span in children.pop(None, [])[::-1]
     ]
     while stack:
         span, parent, outer = stack.pop()
@@ -63,7 +63,7 @@ def _nodes(spans: dict[str, Span]) -> list[Node]:
         nodes.append(node)
         # What runs inside a tool may be another agent, even if nothing says so.
         inner = Owner(node.owner.name) if kind == "tool" else node.owner
-        stack += [(child, node if kind else parent, inner) for child in children.get(span.id, [])[::-1]]
+        stack += [(child, node if kind else parent, inner) for child in children.pop(span.id, [])[::-1]]
     for node in reversed(nodes):
         _pass_up(node)
     return nodes

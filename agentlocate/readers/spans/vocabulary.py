@@ -74,7 +74,7 @@ def outputs(span: Span) -> list[Message]:
     return (
         parse_payload(_stated(span, "gen_ai.output.messages"), "agent")
         or _listed(span, "agent", "llm.output_messages", "gen_ai.completion")
-        or next((_event(name, event) for name, event in span.events if name == "gen_ai.choice"), None)
+        or next((_event(name, event) for name, event in span.events if name == "gen_ai.choice"), [])
         or parse_payload(first(span.attributes, "gcp.vertex.agent.llm_response", *_RAW_OUTPUT), "agent")
     )
 
@@ -174,8 +174,7 @@ def _listed(span: Span, default: StepKind, *prefixes: str) -> list[Message]:
     """Messages that were flattened into keys such as `gen_ai.prompt.0.role`, wholly or in part."""
     for prefix in prefixes:
         flat = {key[len(prefix) :]: value for key, value in span.attributes.items() if key.startswith(prefix)}
-        tree = _unflatten(flat)
-        items = unpack(tree.get("")) if flat else None
+        items = unpack(_unflatten(flat).get("")) if flat else None
         if isinstance(items, list):
             fields = [_unflatten(item) for item in items if isinstance(item, dict)]
             # OpenInference may have the same text under both names, and only `contents` has the rest.
