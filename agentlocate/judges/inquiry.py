@@ -3,10 +3,10 @@
 import asyncio
 from collections.abc import Awaitable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from agentlocate.judges.hints import notes
-from agentlocate.judges.prompting import SURVEY_SCHEMA, prompt
+from agentlocate.judges.prompting import candidates_schema, prompt
 from agentlocate.judges.protocol import Context
 from agentlocate.judges.replies import Candidate, read_candidates, with_token_confidence
 from agentlocate.judges.settings import JudgeSettings
@@ -32,7 +32,7 @@ class Inquiry:
         *,
         shown: Sequence[int] | None = None,
         focus: tuple[int, ...] = (),
-        schema: dict[str, Any] = SURVEY_SCHEMA,
+        claims: tuple[str, ...] = (),
     ) -> Request:
         """What judges share comes first and what differs last, so that providers can cache the prefix."""
         steps = range(len(self.trace.steps)) if shown is None else shown
@@ -40,7 +40,7 @@ class Inquiry:
         parts = [view, notes(self.trace, self.settings.hints, steps), self.perspective, question]
         return Request(
             messages=(Message("system", prompt("system")), Message("user", "\n\n".join(filter(None, parts)))),
-            schema=schema,
+            schema=candidates_schema(len(self.trace.steps), claims),
             temperature=self.settings.temperature,
             max_tokens=self.settings.max_tokens,
             logprobs=self.settings.logprobs,

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 from agentlocate.judges.inquiry import Inquiry, all_of
-from agentlocate.judges.prompting import VERIFY_SCHEMA, prompt
+from agentlocate.judges.prompting import CLAIMS, MOST_CANDIDATES, prompt
 from agentlocate.judges.protocol import Context
 from agentlocate.judges.replies import Candidate
 from agentlocate.views import STEP_TOKENS
 
 KEPT_PER_SEGMENT = 2
-VERIFIED_PER_CALL = 5
+VERIFIED_PER_CALL = MOST_CANDIDATES
 
 
 async def survey(inquiry: Inquiry, context: Context) -> list[Candidate]:
@@ -42,7 +42,7 @@ async def verify(inquiry: Inquiry, context: Context) -> list[Candidate]:
         question = prompt("verify", steps=", ".join(map(str, steps)))
         shown = _around(inquiry, steps) if count > _capacity(inquiry) else None
         return await inquiry.ask(
-            context, inquiry.request(question, shown=shown, focus=tuple(steps), schema=VERIFY_SCHEMA)
+            context, inquiry.request(question, shown=shown, focus=tuple(steps), claims=CLAIMS)
         )
 
     # In step order, so that the earlier ranking does not anchor the verifier.

@@ -1,6 +1,6 @@
 """The text of prompts, and the form that replies are asked to take."""
 
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from string import Template
 from typing import Any
@@ -10,6 +10,7 @@ from agentlocate.errors import InputError
 _FOLDER = Path(__file__).with_name("prompts")
 
 CLAIMS = ("fault", "first", "unrepaired")
+MOST_CANDIDATES = 5
 
 
 @cache
@@ -43,19 +44,19 @@ def object_schema(properties: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _candidates_schema(*numbers: str) -> dict[str, Any]:
+@lru_cache(maxsize=256)
+def candidates_schema(steps: int, claims: tuple[str, ...] = ()) -> dict[str, Any]:
+    """The bounds keep a small model from inventing steps, or listing them without end."""
+    step = {"type": "integer", "minimum": 0, "maximum": steps - 1}
     # The reason comes before the numbers, so that they can rest on it.
     candidate = object_schema(
         {
-            "step": {"type": "integer"},
+            "step": step,
             "reason": {"type": "string"},
-            "evidence": {"type": "array", "items": {"type": "integer"}},
+            "evidence": {"type": "array", "items": step, "maxItems": MOST_CANDIDATES},
             "fix": {"type": "string"},
-            **{name: {"type": "number"} for name in numbers},
+            **{name: {"type": "number"} for name in (*claims, "probability")},
         }
     )
-    return object_schema({"candidates": {"type": "array", "items": candidate}})
-
-
-SURVEY_SCHEMA = _candidates_schema("probability")
-VERIFY_SCHEMA = _candidates_schema(*CLAIMS, "probability")
+    listed = {"type": "array", "items": candidate, "minItems": 1, "maxItems": min(steps, MOST_CANDIDATES)}
+    return object_schema({"candidates": listed})
