@@ -73,7 +73,7 @@ class TrainingRecord(BaseModel):
             raise InputError(f"{path}: is not a training record. {advice}")
         if data.get("version") != VERSION:
             raise InputError(
-                f"{path}: is a training record of version {data.get('version')}, and this agentlocate reads "
+                f"{path}: is a training record of version {data.get('version')!r}, and this agentlocate reads "
                 f"version {VERSION}. Upgrade agentlocate."
             )
         try:
