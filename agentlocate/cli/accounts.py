@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from agentlocate.cli.console import console, line, warn
 from agentlocate.model import Usage
+from agentlocate.wording import counted, dollars, tokens
 
 if TYPE_CHECKING:
     from rich.table import Table
@@ -12,21 +13,11 @@ if TYPE_CHECKING:
     from agentlocate.engine.summary import RunSummary
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def dollars(usage: Usage) -> str:
-    if usage.cost_usd is None:
-        return "cost unknown"
-    return f"{_about(usage)}${usage.cost_usd:,.{4 if 0 < usage.cost_usd < 1 else 2}f}"
-
-
 def in_brief(usage: Usage) -> str:
     """Calls, tokens and dollars on one line."""
     parts = [
         counted(usage.calls, "call"),
-        _about(usage) + counted(usage.total_tokens, "token"),
+        f"{tokens(usage)} tokens",
         dollars(usage),
     ]
     return ", ".join(parts if usage.calls or not usage.total_tokens else parts[1:])
@@ -67,7 +58,7 @@ def print_summary(summary: "RunSummary", *, by_judge: bool) -> None:
             table.add_row(
                 line(name),
                 *cells,
-                dollars(own).removeprefix("cost "),
+                dollars(own),
                 f"{own.latency_s / judge.verdicts:.1f}",
             )
         console(stderr=True).print(table)
@@ -88,9 +79,7 @@ def print_plan(plan: "Plan") -> None:
     rows = [(planned.judge, planned.model, planned.destination, planned.usage) for planned in plan.judges]
     for *names, usage in [*rows, ("Total", "", "", plan.usage)]:
         counts = [usage.calls, usage.input_tokens, usage.output_tokens]
-        table.add_row(
-            *map(line, names), *(f"{count:,}" for count in counts), dollars(usage).removeprefix("cost ")
-        )
+        table.add_row(*map(line, names), *(f"{count:,}" for count in counts), dollars(usage))
     console().print(table)
     print(
         f"Dry run: nothing was sent. {counted(plan.traces, 'trace')} to judge, "
@@ -98,10 +87,6 @@ def print_plan(plan: "Plan") -> None:
         f"{counted(plan.stored_calls, 'call')} already stored.\n"
         "Tokens and dollars are estimates, without reasoning tokens; later stages are counted in full."
     )
-
-
-def _about(usage: Usage) -> str:
-    return "~" if usage.estimated else ""
 
 
 def _table(names: list[str], numbers: list[str]) -> "Table":

@@ -59,9 +59,9 @@ def export(
     """Write chat JSON Lines for hosted fine-tuning, in the prompts that the judge will be given."""
     from agentlocate.adapt import Selection, export_chats
     from agentlocate.adapt.export import HELD_OUT_FILE, TRAINING_FILE, check_unused
-    from agentlocate.cli.accounts import counted
     from agentlocate.cli.console import plain
     from agentlocate.cli.session import Session
+    from agentlocate.wording import counted
 
     selection = _from_flags(Selection, locals())
     check_unused(output)
@@ -157,7 +157,7 @@ def _progress() -> Iterator["Observer"]:
 
 
 def _lessons(record: "TrainingRecord", doubtful: int) -> str:
-    from agentlocate.cli.accounts import counted
+    from agentlocate.wording import counted
 
     counts = Counter(lesson.source for lesson in record.lessons)
     sources = ", ".join(f"{count:,} from {_SOURCES[source]}" for source, count in counts.most_common())
@@ -166,8 +166,8 @@ def _lessons(record: "TrainingRecord", doubtful: int) -> str:
 
 
 def _print_comparison(result: "Comparison") -> None:
-    from agentlocate.cli.accounts import counted
     from agentlocate.cli.figures import SYNTHETIC, number, percent, print_notes, print_table
+    from agentlocate.wording import counted
 
     pooled = result.traces - result.labelled
     against = [f"{result.labelled:,} against their labels"] if result.labelled else []

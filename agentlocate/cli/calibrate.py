@@ -57,9 +57,9 @@ def check_settings(method: str, coverage: float) -> None:
 
 
 def _print(card: "Card") -> None:
-    from agentlocate.cli.accounts import counted
     from agentlocate.cli.console import line
     from agentlocate.cli.figures import SYNTHETIC, number, percent, print_notes, print_table
+    from agentlocate.wording import counted
 
     systems = ", ".join(system.name for system in card.systems)
     heading = f"Fitted {card.method} on {counted(card.traces, 'trace')} of {counted(card.tasks, 'task')}"

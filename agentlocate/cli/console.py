@@ -20,8 +20,9 @@ def plain(text: str) -> str:
 
 def line(text: str, width: int = 200) -> str:
     """`plain`, on one line of at most `width` characters."""
-    joined = " ".join(plain(text).split())
-    return joined if len(joined) <= width else joined[: width - 1] + "…"
+    from agentlocate.wording import shortened
+
+    return shortened(plain(text), width)
 
 
 @cache

@@ -61,8 +61,8 @@ def evaluate(
 
 
 def _print(result: "Evaluation") -> None:
-    from agentlocate.cli.accounts import counted
     from agentlocate.cli.figures import SYNTHETIC, percent, print_notes, print_table
+    from agentlocate.wording import counted
 
     metrics = result.pooled.metrics
     print_notes(

@@ -2,7 +2,6 @@
 
 import textwrap
 
-from agentlocate.cli.accounts import counted
 from agentlocate.cli.console import line
 from agentlocate.cli.figures import SYNTHETIC, percent, print_notes, print_table
 from agentlocate.evaluation import Estimate
@@ -10,6 +9,7 @@ from agentlocate.evaluation.frontier import Point, Tradeoff
 from agentlocate.evaluation.frontier.results import Measure
 from agentlocate.evaluation.frontier.search import LARGEST
 from agentlocate.pool import Pool
+from agentlocate.wording import counted
 
 HEADERS: dict[Measure, str] = {"tokens": "Tokens", "usd": "Dollars", "latency": "Seconds", "judges": "Judges"}
 DIGITS: dict[Measure, int] = {"tokens": 0, "usd": 5, "latency": 1, "judges": 2}

@@ -22,12 +22,12 @@ def inject(
 ) -> None:
     """Turn runs that went well into labelled, synthetic failures, one a line."""
     import agentlocate.inject as injection
-    from agentlocate.cli.accounts import counted
     from agentlocate.cli.console import line, warn
     from agentlocate.cli.session import Session
     from agentlocate.errors import InputError
     from agentlocate.model import Trace
     from agentlocate.readers import dump_trace
+    from agentlocate.wording import counted
 
     skipped: Counter[str] = Counter()
 

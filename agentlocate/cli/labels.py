@@ -44,10 +44,10 @@ def import_(
     column: Columns = None,
 ) -> None:
     """Store the labels in a file, each tied to its trace in PATH."""
-    from agentlocate.cli.accounts import counted
     from agentlocate.cli.console import warn
     from agentlocate.cli.session import Session
     from agentlocate.readers import load_labels
+    from agentlocate.wording import counted
 
     labels, stored = load_labels(file), 0
     with Session(Options(paths, store=store, format=format, column=column)) as session:

@@ -25,11 +25,11 @@ def report(
 
     With enough labels, the page also shows how accurate the pool is, and what accuracy costs.
     """
-    from agentlocate.cli.accounts import counted
     from agentlocate.cli.console import warn
     from agentlocate.cli.session import Session
     from agentlocate.fusion import fuse
     from agentlocate.report.formats import check_suffix, write_report
+    from agentlocate.wording import counted
 
     inputs = {Path(path).resolve() for path in (*options.paths, *(options.verdicts or ()), labels) if path}
     for output in outputs:

@@ -23,13 +23,13 @@ def review(
 
     Labels go into the store, where calibrate and evaluate find them. Traces that have one are not offered.
     """
-    from agentlocate.cli.accounts import counted
     from agentlocate.cli.console import warn
     from agentlocate.cli.session import Session
     from agentlocate.fleet.attributed import Attributed
     from agentlocate.fusion import fuse
     from agentlocate.review.desk import Desk
     from agentlocate.review.server import ReviewServer
+    from agentlocate.wording import counted
 
     with Session(options, calibration) as session:
         cases = session.cases(labels)

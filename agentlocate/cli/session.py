@@ -11,13 +11,14 @@ from typing import TYPE_CHECKING, Self
 import typer
 from pydantic import ValidationError
 
-from agentlocate.cli.accounts import counted, print_plan, print_summary
+from agentlocate.cli.accounts import print_plan, print_summary
 from agentlocate.cli.console import line, warn
 from agentlocate.cli.options import Options
 from agentlocate.cli.progress import Bar
 from agentlocate.errors import InputError, describe
 from agentlocate.model import Case, Trace
 from agentlocate.readers import load_labels, load_traces
+from agentlocate.wording import counted
 
 if TYPE_CHECKING:
     from agentlocate.locator import Locator

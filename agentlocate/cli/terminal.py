@@ -10,6 +10,7 @@ import typer
 from agentlocate.cli.accounts import in_brief
 from agentlocate.cli.console import line, plain
 from agentlocate.model import Attribution, Trace, Verdict
+from agentlocate.wording import percent
 
 _RUNNERS_UP = 3
 _EXCERPT_LINES = 8
@@ -22,7 +23,7 @@ def print_attribution(trace: Trace, result: Attribution) -> None:
     top = result.top
     basis = ["calibrated" if result.calibrated else "uncalibrated"]
     basis += ["synthetic"] * result.synthetic + ["needs review"] * result.needs_review
-    headline = f"{line(top.agent, 60)} at step {top.step}, {top.probability:.0%}"
+    headline = f"{line(top.agent, 60)} at step {top.step}, {percent(top.probability)}"
     name = typer.style(line(result.trace), bold=True)
     lines = [f"{name}: {typer.style(headline, fg='red', bold=True)} ({', '.join(basis)})"]
     for title, texts in _rows(trace, result):
@@ -53,12 +54,15 @@ def _rows(trace: Trace, result: Attribution) -> list[tuple[str, list[str]]]:
             "Runners-up",
             [
                 ", ".join(
-                    f"step {r.step} {r.agent} {r.probability:.0%}"
+                    f"step {r.step} {r.agent} {percent(r.probability)}"
                     for r in result.ranking[1 : 1 + _RUNNERS_UP]
                 )
             ],
         ),
-        ("Agents", [", ".join(f"{a.agent} {a.probability:.0%}" for a in result.agents[: 1 + _RUNNERS_UP])]),
+        (
+            "Agents",
+            [", ".join(f"{a.agent} {percent(a.probability)}" for a in result.agents[: 1 + _RUNNERS_UP])],
+        ),
         ("Step set", _step_set(result)),
         ("Judges", _opinions(result) if named else []),
         (

@@ -73,11 +73,11 @@ def tradeoff(
 
 def _stored_cases(session: "Session", labels: Path | None) -> list["Case"]:
     """The labelled traces for which the store holds every reply."""
-    from agentlocate.cli.accounts import counted
     from agentlocate.cli.console import line
     from agentlocate.engine.background import iterate
     from agentlocate.engine.planning import Collector
     from agentlocate.errors import InputError
+    from agentlocate.wording import counted
 
     traces = session.traces_to_judge(session.labelled_traces(labels))
     lacking: Counter[str] = Counter()

@@ -11,7 +11,7 @@ import orjson
 from markupsafe import Markup
 from pydantic import BaseModel
 
-from agentlocate.report import wording
+from agentlocate import wording
 
 TEMPLATES = Path(__file__).parent / "templates"
 STATIC = Path(__file__).parent / "static"

@@ -8,7 +8,7 @@ from agentlocate.fleet.attributed import Attributed
 from agentlocate.fleet.summary import summarise
 from agentlocate.report.assets import environment
 from agentlocate.report.view import row
-from agentlocate.report.wording import shortened
+from agentlocate.wording import shortened
 
 if TYPE_CHECKING:
     from agentlocate.fleet.comparison import Comparison

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
+from agentlocate import wording
 from agentlocate.fleet.attributed import Attributed
 from agentlocate.fleet.costs import start_times
 from agentlocate.model import Finding, Label, RankedAgent, RankedStep, Step, Usage, Verdict
-from agentlocate.report import wording
 from agentlocate.report.flags import Flag, flags
 
 SUSPECTS = 5

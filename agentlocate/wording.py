@@ -26,7 +26,7 @@ def dollars(usage: Usage) -> str:
     """The cost. One that is unknown is never shown as zero."""
     if usage.cost_usd is None:
         return "unpriced"
-    return f"${usage.cost_usd:,.4f}" if 0 < usage.cost_usd < 0.1 else f"${usage.cost_usd:,.2f}"
+    return f"{'~' if usage.estimated else ''}${usage.cost_usd:,.{4 if 0 < usage.cost_usd < 0.1 else 2}f}"
 
 
 def seconds(value: float) -> str:
