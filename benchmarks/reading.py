@@ -45,11 +45,10 @@ def otlp(path: Path) -> Copy:
 def write(path: Path, copy: Copy, megabytes: int) -> float:
     """Fills the file, and returns its size in MB."""
     with path.open("wb") as file:
-        for number in count():
-            file.write(copy(number))
-            if file.tell() >= megabytes * 1e6:
-                return file.tell() / 1e6
-    raise AssertionError
+        copies = map(copy, count())
+        while file.tell() < megabytes * 1e6:
+            file.write(next(copies))
+        return file.tell() / 1e6
 
 
 def read_seconds(path: Path) -> float:
@@ -86,9 +85,12 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "traces.jsonl")
         # First, because a child's peak counts the memory that this process had when it was started.
-        size = write(path, inputs["native, tau-retail"](), arguments.large)
-        seconds, peak = convert(path)
-        print(f"convert, {size:.0f} MB of native JSON Lines: {size / seconds:.0f} MB/s, peak {peak:.0f} MB")
+        for name in "native, tau-retail", f"OTLP, {OTLP[0]}":
+            size = write(path, inputs[name](), arguments.large)
+            seconds, peak = convert(path)
+            print(
+                f"convert, {size:.0f} MB of {name}: {size / seconds:.0f} MB/s, peak {peak:.0f} MB", flush=True
+            )
         for name, make in inputs.items():
             size = write(path, make(), arguments.megabytes)
             print(f"{name}: {size / min(read_seconds(path) for _ in range(3)):.0f} MB/s", flush=True)

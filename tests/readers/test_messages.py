@@ -337,3 +337,11 @@ def test_messages_that_name_their_agent_in_another_field():
     assert outline(one(messages))[1:] == outline(one({"messages": messages}))[1:] == wanted
     plain = [{"agent": "user", "content": "Q"}, {"agent": "clerk", "content": "A"}]
     assert outline(one({"messages": plain})) == ["user user: Q", "agent clerk: A"]
+
+
+def test_ag2_without_tools_as_a_bare_list():
+    history = [
+        {"role": "assistant", "name": "user_proxy", "content": "Q"},
+        {"role": "user", "name": "clerk", "content": "A"},
+    ]
+    assert outline(one(history)) == ["user user_proxy: Q", "agent clerk: A"]

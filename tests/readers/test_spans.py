@@ -295,3 +295,22 @@ def test_a_bad_span_spoils_no_other_run():
 def test_a_span_without_an_id_is_not_its_own_parent():
     observation = {"id": None, "parentObservationId": None, "type": "GENERATION", "output": "7"}
     assert outline(one({"observations": [observation]})) == ["agent assistant: 7"]
+
+
+def test_spans_nested_past_the_limit_are_refused():
+    spans = [span(str(n + 1), str(n), "clerk", "AGENT", n, n) for n in range(600)]
+    assert "nested too deeply" in read(write("deep.json", spans))[1][0]
+
+
+def test_log_records_of_the_console_exporter():
+    log = {
+        "trace_id": "0xa",
+        "span_id": "0x1",
+        "trace_flags": 1,
+        "attributes": {"event.name": "gen_ai.choice"},
+    }
+    records = [
+        {**log, "body": {"message": {"content": "7"}}},
+        span("0x1", None, "chat", "LLM", 0, 1, trace="0xa"),
+    ]
+    assert outline(one(records)) == ["agent assistant: 7"]

@@ -9,7 +9,7 @@ from agentlocate.readers.messages.conversation import conversation, is_wrapper, 
 from agentlocate.readers.messages.parsing import parse_message
 from agentlocate.readers.messages.transcript import Transcript
 from agentlocate.readers.source import Source
-from agentlocate.readers.values import Json, dig
+from agentlocate.readers.values import Json, dig, optional_text
 
 is_whole = is_wrapper
 
@@ -21,6 +21,13 @@ def matches(record: Json) -> bool:
     return bool(dig(record, "chat_history", 0, "role")) or any(
         "tool_responses" in item for item in items_of(record)
     )
+
+
+def has_relative_roles(items: list[Json]) -> bool:
+    """What gives away a history without tool results: "the user" is several agents, or the other party."""
+    users = {optional_text(item.get("name")) for item in items if item.get("role") == "user"}
+    is_reversed = dig(items, 0, "role") == "assistant" and _PERSON.fullmatch(str(dig(items, 0, "name")))
+    return None not in users and (len(users) > 1 or bool(is_reversed))
 
 
 def read(records: list[Json], source: Source) -> Iterator[Trace]:

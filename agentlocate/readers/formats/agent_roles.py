@@ -8,7 +8,7 @@ from agentlocate.readers.messages.blocks import Message
 from agentlocate.readers.messages.transcript import Transcript
 from agentlocate.readers.outcome import run_fields
 from agentlocate.readers.source import Source
-from agentlocate.readers.values import Json, as_text
+from agentlocate.readers.values import Json, as_text, optional_text
 
 _BEFORE = ("input", "thought", "reasoning", "action", "action_input", "tool", "tool_name", "tool_input")
 _AFTER = ("tool_output", "observation", "result")
@@ -35,4 +35,5 @@ def read(records: list[Json], source: Source) -> Iterator[Trace]:
         answer = as_text(record.get("final_output"))
         if transcript.messages and answer not in transcript.messages[-1].text:
             transcript.add([Message("system", answer, "final_output")])
-        yield transcript.trace(label=record.get("label"), **run_fields(record))
+        label = record["label"] if isinstance(record.get("label"), dict) else None
+        yield transcript.trace(label=label, system=optional_text(record.get("system")), **run_fields(record))

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from agentlocate.errors import InputError
 from agentlocate.model import Trace
+from agentlocate.readers.formats import ag2
 from agentlocate.readers.messages.blocks import Message
 from agentlocate.readers.messages.conversation import conversation, is_wrapper, items_of
 from agentlocate.readers.messages.parsing import (
@@ -28,6 +29,9 @@ def matches(record: Json) -> bool:
 
 def read(records: list[Json], source: Source) -> Iterator[Trace]:
     items, fields = conversation(records)
+    if ag2.has_relative_roles(items):
+        yield from ag2.read(records, source)
+        return
     transcript = Transcript()
     wrapper = records[0] if is_wrapper(records[0]) else {}
     transcript.add(system_prompt(wrapper), source="system")

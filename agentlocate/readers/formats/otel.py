@@ -64,7 +64,7 @@ def _items(records: Iterable[Json], broken: list[InputError]) -> Iterator[Span |
     for record in records:
         for raw in filter(_is_span, _listed(record)):
             try:
-                yield read_span(raw)
+                yield otlp.logged(raw) if "body" in raw else read_span(raw)
             except UNEXPECTED as error:
                 broken.append(unreadable(f"span {first(raw, *_SPAN_IDS, 'name')!s:.60}", error))
         yield from otlp.log_events(record)

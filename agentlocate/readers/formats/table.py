@@ -10,7 +10,7 @@ from agentlocate.readers.messages.parsing import ROLES, is_message
 from agentlocate.readers.messages.transcript import Transcript
 from agentlocate.readers.outcome import EXPECTED_KEYS, recorded_outcome
 from agentlocate.readers.source import Source
-from agentlocate.readers.values import Json, as_text, field_name, objects, optional_text, unpack
+from agentlocate.readers.values import Json, as_text, field_name, first, objects, optional_text, unpack
 
 # Each field, and the headings that are taken for it unless the user names another.
 FIELDS = {
@@ -87,7 +87,8 @@ def fields_of(record: Json, columns: Mapping[str, str]) -> Json:
 
 def message_of(row: Json, number: int) -> Message:
     """The step that a row stands for."""
-    agent = optional_text(row.get("agent"))
+    given = row.get("agent")
+    agent = optional_text(first(given, "name", "role") if isinstance(given, dict) else given)
     if not agent or not ("content" in row or "tool_calls" in row):
         field = "content" if agent else "agent"
         raise InputError(

@@ -42,11 +42,16 @@ def nested(document: Json, *levels: tuple[str, ...]) -> list[Json]:
 def log_events(document: Json) -> Iterator[Logged]:
     """The log records in an envelope."""
     levels = ("resourceLogs", "resource_logs"), ("scopeLogs", "scope_logs"), ("logRecords", "log_records")
-    for record in nested(document, *levels):
-        fields, body = attributes(record.get("attributes")), unpack(_value(record.get("body")))
-        name = first(record, "eventName", "event_name") or fields.get("event.name") or ""
-        trace, span = hex_id(first(record, "traceId", "trace_id")), hex_id(first(record, "spanId", "span_id"))
-        yield Logged(trace, span, name, {**fields, **body} if isinstance(body, dict) else fields)
+    return map(logged, nested(document, *levels))
+
+
+def logged(record: Json) -> Logged:
+    """One log record, of OTLP or of the console exporter."""
+    fields, body = attributes(record.get("attributes")), record.get("body")
+    body = unpack(body if "trace_flags" in record else _value(body))
+    name = first(record, "eventName", "event_name") or fields.get("event.name") or ""
+    trace, span = hex_id(first(record, "traceId", "trace_id")), hex_id(first(record, "spanId", "span_id"))
+    return Logged(trace, span, name, {**fields, **body} if isinstance(body, dict) else fields)
 
 
 def _value(typed: Any) -> Any:

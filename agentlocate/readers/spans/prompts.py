@@ -1,8 +1,12 @@
 """What is new in each model call's input. Nearly all of it is history that earlier spans gave."""
 
+import re
+
 from agentlocate.readers.messages.blocks import Call, Message
 from agentlocate.readers.messages.transcript import Transcript
 from agentlocate.readers.values import unpack
+
+_CREWAI_PROMPT = re.compile(r"Current Task: (.+?)\n\nThis is the expect", re.DOTALL)
 
 
 class Prompts:
@@ -59,6 +63,8 @@ class Prompts:
         end = max((index + 1 for index, turn in enumerate(turns) if turn.kind == "user"), default=0)
         start = max((index + 1 for index, turn in enumerate(turns[:end]) if turn.kind != "user"), default=0)
         self.task = "\n\n".join(turn.text for turn in turns[start:end]).strip()
+        if template := _CREWAI_PROMPT.match(self.task):
+            self.task = template[1]
         if earlier := [_line(turn) for turn in turns[:start]]:
             self.transcript.add(
                 [Message("system", "\n".join(["Earlier conversation:", *earlier]))], source=source

@@ -8,6 +8,8 @@ from agentlocate.readers.spans import vocabulary
 from agentlocate.readers.spans.agents import Owner, owner
 from agentlocate.readers.spans.span import Span
 
+MAX_DEPTH = 500
+
 
 @dataclass(slots=True, eq=False)
 class Node:
@@ -51,11 +53,13 @@ def _nodes(spans: dict[str, Span]) -> list[Node]:
         is_root = span.parent not in spans or span.parent == span.id
         children.setdefault(None if is_root else span.parent, []).append(span)
     nodes: list[Node] = []
-    stack: list[tuple[Span, Node | None, Owner]] = [
-        (span, None, Owner()) for span in children.pop(None, [])[::-1]
+    stack: list[tuple[Span, Node | None, Owner, int]] = [
+        (span, None, Owner(), 0) for span in children.pop(None, [])[::-1]
     ]
     while stack:
-        span, parent, outer = stack.pop()
+        span, parent, outer, depth = stack.pop()
+        if depth > MAX_DEPTH:
+            raise RecursionError
         kind = vocabulary.kind_of(span)
         node = Node(
             span, kind, owner(span, kind, outer, span.parent not in spans), parent, len(nodes), len(nodes)
@@ -63,7 +67,9 @@ def _nodes(spans: dict[str, Span]) -> list[Node]:
         nodes.append(node)
         # What runs inside a tool may be another agent, even if nothing says so.
         inner = Owner(node.owner.name) if kind == "tool" else node.owner
-        stack += [(child, node if kind else parent, inner) for child in children.pop(span.id, [])[::-1]]
+        stack += [
+            (child, node if kind else parent, inner, depth + 1) for child in children.pop(span.id, [])[::-1]
+        ]
     for node in reversed(nodes):
         _pass_up(node)
     return nodes
