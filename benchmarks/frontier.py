@@ -83,7 +83,7 @@ def choice(data: Path) -> None:
     """How far hindsight flatters the frontier, as means over several splits."""
     for name in ("families", "methods", "model-labelled"):
         cases = recorded(data, name)
-        results = [tradeoff(cases, seed=seed) for seed in range(5)]
+        results = [tradeoff(cases, seed=seed) for seed in range(3)]
         whole = [next(r for r in each.choice.rivals if r.name == "the whole pool") for each in results]
         print(
             f"{name}: hindsight {np.mean([r.frontier[-1].step_accuracy.value for r in results]):.1%}, "

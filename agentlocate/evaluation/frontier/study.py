@@ -13,7 +13,7 @@ from agentlocate.evaluation.frontier.results import UNITS, Choice, Measure, Poin
 from agentlocate.evaluation.frontier.search import Score, Search, pareto
 from agentlocate.evaluation.frontier.simulation import LEAST_PRESENT, Lineup, Place, Simulator, before
 from agentlocate.evaluation.frontier.trials import Trials
-from agentlocate.evaluation.outcomes import Marker
+from agentlocate.evaluation.outcomes import Marker, Outcomes
 from agentlocate.evaluation.rivals import Entry
 from agentlocate.fusion.bayesian import Bayesian
 from agentlocate.fusion.folds import split
@@ -100,9 +100,15 @@ class _Study:
             )
         if self.budget < inf:
             return [score.lineup for score in front if score.price <= self.budget][-1]
-        hits = [self.trials.outcomes(score.lineup, without).step[0, self.fair] for score in front]
-        lags = [self.bootstrap.means(hits[-1] - own) for own in hits]
-        return next(score.lineup for score, lag in zip(front, lags, strict=True) if lag[0] <= lag.std())
+        marks = [self.trials.outcomes(score.lineup, without).where(self.fair) for score in front]
+        return next(
+            score.lineup for score, own in zip(front, marks, strict=True) if self._near(own, marks[-1])
+        )
+
+    def _near(self, own: Outcomes, top: Outcomes) -> bool:
+        """Within a standard error. Accuracy alone is too noisy, and lets clearly weaker pools through."""
+        lags = (top.step - own.step, own.log_loss - top.log_loss)
+        return all(draws[0] <= draws.std() for draws in (self.bootstrap.means(lag[0]) for lag in lags))
 
     def point(self, lineup: Lineup) -> Point:
         outcomes = self.trials.outcomes(lineup).where(self.fair)
@@ -162,7 +168,7 @@ def _simulator(cases: list[Case]) -> tuple[Simulator, list[str]]:
             "Label more traces with `agentlocate review`."
         )
     simulator = Simulator(table)
-    rule = f"A first-stage judge needs verdicts on {LEAST_PRESENT:.0%} of the labelled traces, most without error"
+    rule = f"A first-stage judge needs verdicts on {LEAST_PRESENT:.0%} of the traces, most without error"
     if not simulator.whole:
         raise InputError(f"{rule}. None has: give only the traces that the judges share.")
     usable = {place.judge for place in simulator.whole}
