@@ -76,8 +76,8 @@ class Exam:
 
     def change(self, old: Marks, new: Marks) -> Score:
         """New less old, paired."""
-        mean = self._bootstrap.mean
-        return Score(accuracy=mean(new.right - old.right), log_loss=mean(new.loss - old.loss))
+        right, loss = new.right - old.right, new.loss - old.loss
+        return Score(accuracy=self._bootstrap.lead(right), log_loss=self._bootstrap.mean(loss))
 
     def most_common_step(self, known: Iterable[Target]) -> Answers:
         """How often each step number is the decisive one among the known targets of the same system."""

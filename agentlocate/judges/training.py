@@ -73,8 +73,8 @@ class TrainingRecord(BaseModel):
             raise InputError(f"{path}: is not a training record. {advice}")
         if data.get("version") != VERSION:
             raise InputError(
-                f"{path}: is a training record of version {data.get('version')!r}, and this agentlocate reads "
-                f"version {VERSION}. Upgrade agentlocate."
+                f"{path}: is a training record of version {data.get('version')!r}, and this agentlocate "
+                f"reads version {VERSION}. Upgrade agentlocate."
             )
         try:
             return cls.model_validate(data)
