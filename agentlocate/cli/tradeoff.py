@@ -37,7 +37,7 @@ def tradeoff(
     as_json: AsJson = False,
 ) -> None:
     """Find the most accurate sub-pool or cascade for each cost, from stored verdicts. Nothing is sent."""
-    from agentlocate.cli.console import warn
+    from agentlocate.cli.console import console, warn
     from agentlocate.cli.frontier import heading, print_tradeoff
     from agentlocate.cli.session import Session
     from agentlocate.errors import InputError
@@ -55,7 +55,8 @@ def tradeoff(
         )
     with Session(options) as session:
         cases = _stored_cases(session, labels)
-        result = frontier.tradeoff(cases, by=by, budget=budget, method=method, seed=seed)
+        with console(stderr=True).status("Comparing pools"):
+            result = frontier.tradeoff(cases, by=by, budget=budget, method=method, seed=seed)
         chosen = subpool(session.locator.pool, result.choice.pool.seats)
         if as_json:
             print(result.model_dump_json())
