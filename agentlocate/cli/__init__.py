@@ -61,7 +61,7 @@ def main() -> None:
     # Traces in flight are many small objects without cycles, which the collector would scan again and again.
     gc.set_threshold(50_000)
     for output in sys.stdout, sys.stderr:
-        output.reconfigure(errors="replace")  # type: ignore[union-attr]
+        output.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
     try:
         _app()(prog_name="agentlocate")
     except (AgentLocateError, OSError) as error:

@@ -27,7 +27,7 @@ def perspective_text(name: str) -> str:
     """A bundled perspective by name, or a user's by path."""
     known = {path.stem: path for path in sorted((_FOLDER / "perspectives").glob("*.txt"))}
     try:
-        return known.get(name, Path(name)).read_text(encoding="utf-8-sig").strip()
+        return known.get(name.lower(), Path(name)).read_text(encoding="utf-8-sig").strip()
     except (OSError, UnicodeError):
         raise InputError(
             f'perspective "{name}" is neither a UTF-8 text file nor one of {", ".join(known)}.'

@@ -38,3 +38,8 @@ class JudgeSettings(Endpoint):
         return self.mode == "verify" and self.shortlist != "all"
 
     _known_view = field_validator("view", mode="before")(known_view)
+
+    @field_validator("mode", "view", "shortlist", mode="before")
+    @classmethod
+    def _any_case(cls, name: object) -> object:
+        return name.strip().lower().replace("_", "-") if isinstance(name, str) else name

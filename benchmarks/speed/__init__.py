@@ -1,0 +1,1 @@
+"""Speed, against a loopback server and beside peers: `python -m benchmarks.speed`."""
