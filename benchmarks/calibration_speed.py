@@ -1,4 +1,4 @@
-"""Times calibrating, evaluating and applying a calibration, on Who&When repeated to several sizes.
+"""CPU time to calibrate, evaluate and apply a calibration, on Who&When repeated to several sizes.
 
 python -m benchmarks.calibration_speed DATA
 """
@@ -26,9 +26,9 @@ def repeated(cases: list[Case], size: int) -> list[Case]:
 
 
 def seconds(work: Callable[[], object]) -> float:
-    started = time.perf_counter()
+    started = time.process_time()
     work()
-    return time.perf_counter() - started
+    return time.process_time() - started
 
 
 def fusing(cases: list[Case], calibration: Calibration | None) -> str:

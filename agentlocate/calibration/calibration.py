@@ -46,12 +46,10 @@ class Calibration(BaseModel):
         except OSError as error:
             raise InputError(f"{path}: cannot be read: {error.strerror}. {advice}") from error
         except (ValueError, RecursionError) as error:
-            raise InputError(
-                f"{path}: is not one whole JSON value, so not a calibration. {advice}"
-            ) from error
+            raise InputError(f"{path}: is not a calibration, as it is not JSON: {error}. {advice}") from error
         if not isinstance(data, dict) or data.get("format") != FORMAT:
             raise InputError(f"{path}: is not a calibration. {advice}")
-        if data.get("version") != VERSION:
+        if str(data.get("version")) != str(VERSION):
             raise InputError(
                 f"{path}: is a calibration of version {data.get('version')}, and this agentlocate reads "
                 f"version {VERSION}. Upgrade agentlocate, or calibrate again."

@@ -18,7 +18,7 @@ from agentlocate.fusion.panel import Panel
 from agentlocate.fusion.table import Table
 
 # An isotonic curve overfits until it has seen about this many right answers; Platt's has two parameters.
-LEAST_HITS = 100
+LEAST_HITS = 200
 PLATT_KNOTS = np.linspace(0, 1, 21) ** 2
 MOST_BLAME = 0.98
 LEAST_CHANCE = 0.005

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from agentlocate.fusion.layout import Floats, Ints, Layout
 from agentlocate.fusion.threads import one_thread
@@ -43,14 +44,14 @@ class Posterior(NamedTuple):
 def fit_logit(blocks: Sequence[Block], prior: Prior) -> Posterior:
     """Newton's method, with MacKay's updates of the prior variances towards the greatest evidence."""
     weights, variance = prior.mean, prior.variance
+    # Single precision is enough for the curvature, which takes most of the time.
+    roughly = [block.features.astype(np.float32) for block in blocks]
     for round_ in range(MOST_ROUNDS):
         gradient, curvature = (prior.mean - weights) / variance, np.diag(1 / variance)
-        for features, columns, layout, culprits in blocks:
+        for (features, columns, layout, culprits), rough in zip(blocks, roughly, strict=True):
             probabilities = layout.softmax(features @ weights[columns])
-            scaled = features * probabilities[:, None]
-            expected = layout.sum(scaled)
-            gradient[columns] += features[culprits].sum(axis=0) - expected.sum(axis=0)
-            curvature[np.ix_(columns, columns)] += scaled.T @ features - expected.T @ expected
+            gradient[columns] += features[culprits].sum(axis=0) - probabilities @ features
+            curvature[np.ix_(columns, columns)] += _curvature(rough, probabilities, layout)
         covariance = np.linalg.inv(curvature).astype(float, copy=False)
         move = covariance @ gradient
         gain = move @ gradient
@@ -72,6 +73,14 @@ def fit_few(features: Floats, layout: Layout, culprits: Ints, mean: Floats, devi
     count = len(mean)
     prior = Prior(mean, np.full(count, deviation**2), np.full(count, FIXED))
     return fit_logit([Block(features, np.arange(count), layout, culprits)], prior).mean
+
+
+def _curvature(features: NDArray[np.float32], probabilities: Floats, layout: Layout) -> NDArray[np.float32]:
+    """The covariance of the features within each trace, summed over the traces."""
+    weights = probabilities.astype(np.float32)[:, None]
+    centred = features - np.repeat(np.add.reduceat(features * weights, layout.starts), layout.sizes, axis=0)
+    centred *= np.sqrt(weights)
+    return np.asarray(centred.T @ centred)
 
 
 def _loss(blocks: Sequence[Block], weights: Floats, mean: Floats, variance: Floats) -> float:
