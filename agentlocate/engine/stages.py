@@ -17,6 +17,7 @@ from agentlocate.llm.errors import Deferred
 from agentlocate.masking import mask
 from agentlocate.model import Case, Trace, Usage, Verdict
 from agentlocate.pool import Member, Pool
+from agentlocate.views import View
 
 
 class Result(NamedTuple):
@@ -29,6 +30,15 @@ class Result(NamedTuple):
 class _Answer(NamedTuple):
     verdict: Verdict | None
     deferred: bool = False
+
+
+class _Hearing(NamedTuple):
+    """What the judges of one trace share."""
+
+    caller: Caller
+    trace: Trace
+    purse: Purse | None
+    views: dict[View, str]
 
 
 @dataclass(frozen=True)
@@ -45,11 +55,11 @@ class Procedure:
         if not trace.has_content:
             return Result(Case(trace, []))
         seen = blind(trace, show_expected=self.show_expected, secrets=self._keys)
-        purse = caller.trace_purse()
+        hearing = _Hearing(caller, seen, caller.trace_purse(), {})
         check = None
         if self.check_outcome and trace.outcome is None and trace.label is None:
             checker = OutcomeCheck(self.pool.llm_judges[0].settings)
-            check, deferred = await self._ask(caller, Member(checker), seen, purse, [])
+            check, deferred = await self._ask(hearing, Member(checker), [])
             if checker.succeeded:
                 return Result(None, check)
             if deferred and check:
@@ -58,7 +68,7 @@ class Procedure:
         for members in self.pool.stages:
             blamed, certainty = suspects(Case(trace, verdicts))
             due = [member for member in members if member.ask_below is None or certainty < member.ask_below]
-            answers = await asyncio.gather(*(self._ask(caller, m, seen, purse, blamed) for m in due))
+            answers = await asyncio.gather(*(self._ask(hearing, member, blamed) for member in due))
             verdicts += [answer.verdict for answer in answers if answer.verdict]
             # Later stages would be paid for on a shortlist that the missing verdicts may change.
             if any(answer.deferred for answer in answers):
@@ -73,13 +83,12 @@ class Procedure:
         keys = [os.environ.get(judge.route.key_env or "", "") for judge in self.pool.llm_judges]
         return [key for key in keys if len(key) >= 8]
 
-    async def _ask(
-        self, caller: Caller, member: Member, trace: Trace, purse: Purse | None, blamed: list[int]
-    ) -> _Answer:
+    async def _ask(self, hearing: _Hearing, member: Member, blamed: list[int]) -> _Answer:
+        caller, trace, purse, views = hearing
         judge, deferred = member.judge, False
         tab = Tab(trace.id, judge.name, purse)
         try:
-            verdict = await judge.judge(trace, Context(partial(caller.ask, tab), blamed))
+            verdict = await judge.judge(trace, Context(partial(caller.ask, tab), blamed, views))
             if verdict is None:
                 return _Answer(None)
             if not isinstance(verdict, Verdict):

@@ -66,18 +66,22 @@ async def _read_ahead(traces: Iterable[Trace]) -> AsyncGenerator[Trace, None]:
     """Reads in a thread, so that a slow pipe or a large file does not stall the calls in flight."""
     loop = asyncio.get_running_loop()
     read: deque[Trace | BaseException | None] = deque()
-    arrived, room, stopped = asyncio.Event(), threading.Semaphore(_READ_AHEAD), threading.Event()
+    arrived, wanted, stopped = asyncio.Event(), threading.Event(), threading.Event()
 
     def hand_over(item: Trace | BaseException | None) -> None:
         read.append(item)
-        with suppress(RuntimeError):  # the loop has closed
-            loop.call_soon_threadsafe(arrived.set)
+        if len(read) <= 1:
+            with suppress(RuntimeError):  # the loop has closed
+                loop.call_soon_threadsafe(arrived.set)
 
     def feed() -> None:
         try:
             for trace in traces:
+                wanted.clear()
                 hand_over(trace)
-                room.acquire()
+                # Reading in bursts spares the two threads a switch for every trace.
+                if len(read) >= _READ_AHEAD and not stopped.is_set():
+                    wanted.wait()
                 if stopped.is_set():
                     return
         except BaseException as error:
@@ -96,8 +100,9 @@ async def _read_ahead(traces: Iterable[Trace]) -> AsyncGenerator[Trace, None]:
                 return
             if isinstance(item, BaseException):
                 raise item
-            room.release()
+            if not read:
+                wanted.set()
             yield item
     finally:
         stopped.set()
-        room.release()
+        wanted.set()

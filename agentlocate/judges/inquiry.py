@@ -24,21 +24,22 @@ class Inquiry:
     settings: JudgeSettings
     perspective: str
     trace: Trace
+    context: Context
     tokens: int | None
 
-    def request(
+    async def ask(
         self,
         question: str,
         *,
         shown: Sequence[int] | None = None,
         focus: tuple[int, ...] = (),
         claims: tuple[str, ...] = (),
-    ) -> Request:
+    ) -> list[Candidate]:
         """What judges share comes first and what differs last, so that providers can cache the prefix."""
         steps = range(len(self.trace.steps)) if shown is None else shown
-        view = render(self.trace, View(self.tokens, focus, shown))
+        view = self._render(View(self.tokens, focus, shown))
         parts = [view, notes(self.trace, self.settings.hints, steps), self.perspective, question]
-        return Request(
+        request = Request(
             messages=(Message("system", prompt("system")), Message("user", "\n\n".join(filter(None, parts)))),
             schema=candidates_schema(len(self.trace.steps), claims),
             temperature=self.settings.temperature,
@@ -47,13 +48,18 @@ class Inquiry:
             choices=focus or tuple(steps),
             sample=self.settings.sample,
         )
+        return await self.context.ask(self.settings, request, self._read)
 
-    async def ask(self, context: Context, request: Request) -> list[Candidate]:
-        return await context.ask(self.settings, request, self._read)
-
-    def with_context(self, steps: Iterable[int]) -> list[int]:
+    def framed(self, steps: Iterable[int]) -> list[int]:
         """Part of a trace is judged beside the opening, which holds the rules, and the outcome."""
         return sorted({0, *steps, len(self.trace.steps) - 1})
+
+    def _render(self, view: View) -> str:
+        if view.shown is not None:  # there can be as many of these as steps, so they are not kept
+            return render(self.trace, view)
+        if view not in self.context.views:
+            self.context.views[view] = render(self.trace, view)
+        return self.context.views[view]
 
     def _read(self, reply: Reply) -> list[Candidate]:
         candidates = read_candidates(reply, len(self.trace.steps))

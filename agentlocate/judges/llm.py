@@ -61,7 +61,8 @@ class LLMJudge:
         tokens = self._view_tokens(trace)
         while True:
             try:
-                candidates = await MODES[self.settings.mode](self._inquiry(trace, tokens), context)
+                inquiry = Inquiry(self.settings, self._perspective, trace, context, tokens)
+                candidates = await MODES[self.settings.mode](inquiry)
                 break
             except ContextOverflow as error:
                 whole = estimate_tokens((trace.task or "") + "".join(step.text for step in trace.steps))
@@ -78,9 +79,6 @@ class LLMJudge:
             findings=tuple(c.finding for c in candidates if c.finding.reason or c.finding.fix),
             model=self._model,
         )
-
-    def _inquiry(self, trace: Trace, tokens: int | None) -> Inquiry:
-        return Inquiry(self.settings, self._perspective, trace, tokens)
 
     def _view_tokens(self, trace: Trace) -> int | None:
         view = self.settings.view

@@ -1,11 +1,12 @@
 """What a judge is. Anything with these three members can join a pool."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol, TypeVar
 
 from agentlocate.llm.types import Endpoint, Reply, Request
 from agentlocate.model import Trace, Verdict
+from agentlocate.views import View
 
 T = TypeVar("T")
 
@@ -24,6 +25,8 @@ class Context:
     ask: Ask
     # The earlier stages' suspects, most probable first; empty in the first stage.
     suspects: Sequence[int] = ()
+    # Views of the trace that other judges have already rendered.
+    views: dict[View, str] = field(default_factory=dict)
 
 
 class Judge(Protocol):

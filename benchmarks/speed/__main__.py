@@ -39,9 +39,7 @@ def latency(work: Path) -> None:
             command.append(
                 timed(COMMAND, "attribute", trace, "--config", pool, "--store", work / f"c{run}").seconds
             )
-    print(
-        f"one trace, library: {statistics.median(library) * 1000:.0f} ms over its call (first: {library[0] * 1000:.0f})"
-    )
+    print(f"one trace, library: {statistics.median(library) * 1000:.0f} ms over its call")
     print(f"one trace, command: {statistics.median(command):.2f} s")
 
 
@@ -94,9 +92,7 @@ def scale(work: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "parts", nargs="*", help="any of startup, latency, throughput, scale, commands; default: all"
-    )
+    parser.add_argument("parts", nargs="*", help="startup, latency, throughput, scale and commands")
     parser.add_argument(
         "--peers", type=Path, help="a virtual environment for the peers; made if it is absent"
     )
