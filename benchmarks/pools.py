@@ -79,9 +79,10 @@ def calibrated(pools: dict[str, list[Case]]) -> None:
 
 
 def _hits(case: Case) -> tuple[bool, bool]:
-    top, label = fuse(case).top, case.trace.label
+    result, label = fuse(case), case.trace.label
     assert label and label.step is not None
-    return top.step == label.step, top.agent == (label.agent or case.trace.steps[label.step].agent)
+    agent = label.agent or case.trace.steps[label.step].agent
+    return result.top.step == label.step, result.agents[0].agent.casefold() == agent.casefold()
 
 
 def main() -> None:

@@ -71,9 +71,8 @@ def throughput(work: Path, peers: Path) -> None:
             before = calls_answered(root)
             timing = timed(*command)
             assert calls_answered(root) - before == calls, name
-            print(
-                f"{name}: {calls / timing.seconds:.0f} calls/s, {timing.cpu / calls * 1000:.2f} ms of CPU a call"
-            )
+            cpu = timing.cpu / calls * 1000
+            print(f"{name}: {calls / timing.seconds:.0f} calls/s, {cpu:.2f} ms of CPU a call", flush=True)
 
 
 def scale(work: Path) -> None:
