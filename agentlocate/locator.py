@@ -1,6 +1,5 @@
 """The library's front door."""
 
-import time
 from collections.abc import (
     AsyncGenerator,
     Callable,
@@ -19,7 +18,7 @@ from typing import TYPE_CHECKING, Any, Self
 from agentlocate.engine.background import iterate
 from agentlocate.engine.caller import Caller
 from agentlocate.engine.planning import Plan, Rehearsal
-from agentlocate.engine.stages import Procedure, Result
+from agentlocate.engine.stages import Procedure
 from agentlocate.engine.streaming import stream
 from agentlocate.engine.summary import RunSummary
 from agentlocate.errors import InputError
@@ -120,29 +119,13 @@ class Locator:
 
     async def run(self, runs: Runs, caller: Caller, *, ordered: bool = True) -> AsyncGenerator[Case, None]:
         """Judge with the given way of getting replies."""
-        count = self.start_summary()
-        results = stream(self.traces(runs), partial(self.procedure.run, caller), ordered=ordered)
-        async with aclosing(caller), aclosing(results):
-            async for result in results:
-                if case := count(result):
+        summary = self.summary = RunSummary()
+        work = partial(self.procedure.run, caller, summary.add_verdict)
+        async with aclosing(caller), aclosing(stream(self.traces(runs), work, ordered=ordered)) as cases:
+            async for case in cases:
+                summary.add_case(case)
+                if case:
                     yield case
-
-    def start_summary(self) -> Callable[[Result], Case | None]:
-        """Begin a run's accounts. The function books a result, and returns its case."""
-        summary, start = RunSummary(), time.perf_counter()
-        self.summary = summary
-
-        def count(result: Result) -> Case | None:
-            summary.seconds = time.perf_counter() - start
-            if result.check:
-                summary.add_verdict(result.check)
-            if result.case:
-                summary.add_case(result.case)
-            else:
-                summary.skipped += 1
-            return result.case
-
-        return count
 
     def traces(self, runs: Runs) -> Iterator[Trace]:
         """The runs as traces, with the outcome that `failed` gives them."""

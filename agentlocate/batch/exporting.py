@@ -1,6 +1,6 @@
 """Writes the requests that a run still needs as batch files."""
 
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import BinaryIO
@@ -14,7 +14,7 @@ from agentlocate.files import replacing
 from agentlocate.llm.route import Route
 from agentlocate.llm.wire import request_body
 from agentlocate.locator import Locator, Runs
-from agentlocate.store import Pending
+from agentlocate.store import Pending, Store
 
 URL = "/v1/chat/completions"
 # OpenAI's limits for one file, which must also name a single model.
@@ -51,12 +51,12 @@ def export_requests(locator: Locator, runs: Runs, path: str | Path) -> list[Batc
                 return
             route = needed.route
             body = request_body(route, needed.request)
+            if route.transport == "litellm":  # the provider does not know litellm's prefix
+                body["model"] = route.model.split("/", 1)[-1]
             line = orjson.dumps({"custom_id": needed.key, "method": "POST", "url": URL, "body": body}) + b"\n"
             target = (route.model, route.destination, route.key_env)
             if target not in current or _full(current[target][0], line):
-                files.append(
-                    BatchFile(path.with_stem(f"{path.stem}-{len(files) + 1}") if files else path, route)
-                )
+                files.append(BatchFile(_numbered(path, len(files) + 1), route))
                 current[target] = files[-1], stack.enter_context(replacing(files[-1].path))
             file, stream = current[target]
             stream.write(line)
@@ -77,7 +77,24 @@ def export_requests(locator: Locator, runs: Runs, path: str | Path) -> list[Batc
             pass
         if not files:  # the last round's file must not be mistaken for this one's
             stack.enter_context(replacing(path))
+    _remove_leftovers(path, max(len(files), 1) + 1, store)
     return files
+
+
+def _numbered(path: Path, number: int) -> Path:
+    return path if number == 1 else path.with_stem(f"{path.stem}-{number}")
+
+
+def _remove_leftovers(path: Path, number: int, store: Store) -> None:
+    """An earlier round's further files would be paid for twice. Only our own request files are removed."""
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        while True:
+            with _numbered(path, number).open("rb") as file:
+                first = orjson.loads(file.readline())
+            if first["url"] != URL or not store.pending(first["custom_id"]):
+                return
+            _numbered(path, number).unlink()
+            number += 1
 
 
 def _full(file: BatchFile, line: bytes) -> bool:

@@ -10,6 +10,7 @@ import orjson
 from agentlocate.engine.caller import OVERFLOW
 from agentlocate.errors import AgentLocateError, InputError, StoreError
 from agentlocate.llm import wire
+from agentlocate.llm.failures import is_overflow
 from agentlocate.llm.types import Reply
 from agentlocate.masking import mask
 from agentlocate.store import Pending, Store
@@ -61,9 +62,10 @@ def _pending(store: Store, row: Any) -> Pending:
 def _reply(row: dict[str, Any], pending: Pending) -> Reply:
     response = row.get("response")
     response = response if isinstance(response, dict) else {}
-    if row.get("error") or response.get("status_code", 200) != 200:
+    status = response.get("status_code", 200)
+    if row.get("error") or status != 200:
         said = orjson.dumps(row.get("error") or response.get("body")).decode()
-        if wire.is_overflow(said):
+        if is_overflow(400 if status == 200 else status, said):
             return OVERFLOW  # the next round asks on a smaller view
         raise InputError(f'{pending.trace}: judge "{pending.judge}" failed: {said[:300]}')
     reply = wire.read_completion(response.get("body"), pending.input_tokens)

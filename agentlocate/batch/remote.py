@@ -70,7 +70,9 @@ def collect(store: Store) -> Iterator[Collected]:
         try:
             status, lines, problems = wait_for(_fetch(resolve(endpoint), batch))
         except CallError as error:
-            yield Collected(batch, "unreachable", Imported(failures=[str(error)]))
+            yield Collected(
+                batch, "unreachable", Imported(failures=[f"{error} If it is lost, use `batch forget`."])
+            )
             continue
         imported = None
         if status in _ENDED:

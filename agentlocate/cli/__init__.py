@@ -73,4 +73,6 @@ def main() -> None:
         if stop.code == 130:  # Ctrl-C; a thread may still be blocked on standard input
             sys.stdout.flush()
             os._exit(130)
+        if stop.code == 141:  # nothing can be flushed to a closed pipe
+            os._exit(141)
         raise

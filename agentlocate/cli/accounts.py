@@ -15,11 +15,7 @@ if TYPE_CHECKING:
 
 def in_brief(usage: Usage) -> str:
     """Calls, tokens and dollars on one line."""
-    parts = [
-        counted(usage.calls, "call"),
-        f"{tokens(usage)} tokens",
-        dollars(usage),
-    ]
+    parts = [counted(usage.calls, "call"), f"{tokens(usage)} tokens", dollars(usage)]
     return ", ".join(parts if usage.calls or not usage.total_tokens else parts[1:])
 
 
@@ -27,41 +23,7 @@ def print_summary(summary: "RunSummary", *, by_judge: bool) -> None:
     """What the run did and spent, on standard error."""
     usage, spent = summary.usage, summary.spent
     if by_judge and usage.total_tokens and len(summary.judges) > 1:
-        table = _table(
-            ["Judge"],
-            [
-                "Failed",
-                "Calls",
-                "Retries",
-                "Input",
-                "Cached",
-                "Output",
-                "Reasoning",
-                "Total",
-                "Cost",
-                "s each",
-            ],
-        )
-        for name, judge in summary.judges.items():
-            own = judge.usage
-            counts = [
-                judge.failures,
-                own.calls,
-                own.retries,
-                own.input_tokens,
-                own.cached_tokens,
-                own.output_tokens,
-                own.reasoning_tokens,
-                own.total_tokens,
-            ]
-            cells = [f"{count:,}" if count else "-" for count in counts]
-            table.add_row(
-                line(name),
-                *cells,
-                dollars(own),
-                f"{own.latency_s / judge.verdicts:.1f}",
-            )
-        console(stderr=True).print(table)
+        console(stderr=True).print(_by_judge(summary))
     parts = [f"{counted(summary.traces - summary.unanswered, 'trace')} judged in {summary.seconds:.1f} s"]
     if summary.unanswered:
         parts.append(f"{summary.unanswered:,} without any verdict")
@@ -89,12 +51,33 @@ def print_plan(plan: "Plan") -> None:
     )
 
 
+def _by_judge(summary: "RunSummary") -> "Table":
+    usages = [judge.usage for judge in summary.judges.values()]
+    counts = {
+        "Failed": [judge.failures for judge in summary.judges.values()],
+        "Calls": [usage.calls for usage in usages],
+        "Retries": [usage.retries for usage in usages],
+        "Input": [usage.input_tokens for usage in usages],
+        "Cached": [usage.cached_tokens for usage in usages],
+        "Output": [usage.output_tokens for usage in usages],
+        "Reasoning": [usage.reasoning_tokens for usage in usages],
+    }
+    shown = {title: column for title, column in counts.items() if any(column)}
+    table = _table(["Judge"], [*shown, "Cost", "s each"])
+    for row, (name, judge) in enumerate(summary.judges.items()):
+        cells = [f"{column[row]:,}" for column in shown.values()]
+        table.add_row(
+            line(name), *cells, dollars(judge.usage), f"{judge.usage.latency_s / judge.verdicts:.1f}"
+        )
+    return table
+
+
 def _table(names: list[str], numbers: list[str]) -> "Table":
     from rich.table import Table
 
-    table = Table(box=None, pad_edge=False)
+    table = Table(box=None, pad_edge=False, collapse_padding=True)
     for name in names:
-        table.add_column(name, overflow="fold")
+        table.add_column(name, overflow="fold", min_width=8)
     for name in numbers:
         table.add_column(name, justify="right", no_wrap=True)
     return table

@@ -94,6 +94,20 @@ def collect(store: StoreFolder = DEFAULT_STORE) -> None:
         raise typer.Exit(3)
 
 
+@app.command()
+def forget(
+    batch: Annotated[str, typer.Argument(metavar="ID", help="As `collect` names it.")],
+    store: StoreFolder = DEFAULT_STORE,
+) -> None:
+    """Give up on a submitted batch that the provider has lost, so that its requests are pending again."""
+    from agentlocate.store import Store
+
+    opened = Store(store)
+    if batch not in opened.batches():
+        raise InputError(f"{batch}: no such batch is open in {store}.")
+    opened.close_batch(batch)
+
+
 def _report(source: str, imported: "Imported") -> None:
     for failure in imported.failures[:_FAILURES_SHOWN]:
         warn(f"{source}: {failure}")

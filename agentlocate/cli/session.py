@@ -14,7 +14,7 @@ from pydantic import ValidationError
 from agentlocate.cli.accounts import print_plan, print_summary
 from agentlocate.cli.console import line, warn
 from agentlocate.cli.options import Options
-from agentlocate.cli.progress import Bar
+from agentlocate.cli.progress import progress
 from agentlocate.errors import InputError, describe
 from agentlocate.model import Case, Trace
 from agentlocate.readers import load_labels, load_traces
@@ -38,7 +38,7 @@ class Session:
         self._failures: Counter[str] = Counter()
         self._failed = False
         self._judged = False
-        self._bar = Bar()
+        self._total: int | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -49,7 +49,9 @@ class Session:
         for failure, count in self._failures.items():
             if count > _REPEATS_SHOWN:
                 warn(f"{counted(count - _REPEATS_SHOWN, 'more trace')}: {failure}")
-        if self._judged:
+        if isinstance(error, BrokenPipeError):  # the reader, such as `head`, has seen enough
+            raise typer.Exit(141)
+        if self._judged and (error is None or self.locator.summary.judges):
             print_summary(self.locator.summary, by_judge=bool(self.locator.pool.llm_judges))
         if isinstance(error, KeyboardInterrupt):
             warn("Stopped. The replies so far are stored, and the same command resumes.")
@@ -102,7 +104,7 @@ class Session:
             yield trace
         if not count:
             raise InputError("no usable trace in the input.")
-        self._bar.total = count
+        self._total = count
 
     def traces_to_judge(self, traces: Iterable[Trace] | None = None) -> Iterable[Trace]:
         """The traces, by default all of the input. A dry run prints its plan and ends the command here."""
@@ -123,14 +125,12 @@ class Session:
             cases = judge_on_ray(locator, traces, workers=options.ray_workers)
         else:
             cases = locator.judge(traces, ordered=False)
-        with self._bar, closing(cases):
+        self._judged = True
+        with progress(lambda: locator.summary, lambda: self._total) as aside, closing(cases):
             for case in cases:
-                self._judged = True
-                self._bar.update(locator.summary)
-                with self._bar.aside():
+                with aside():
                     self._name_failures(case)
                     yield case
-        self._judged = True
 
     def cases(self, labels: Path | None = None) -> list[Case]:
         """Every failed run with its verdicts, and its label if it has one, in the order of the input."""
@@ -159,7 +159,7 @@ class Session:
         return unseen
 
     def _all(self, traces: list[Trace]) -> list[Case]:
-        self._bar.total = len(traces)
+        self._total = len(traces)
         place = {trace.id: index for index, trace in enumerate(traces)}
         return sorted(self.stream(traces), key=lambda case: place[case.trace.id])
 

@@ -4,18 +4,25 @@ import asyncio
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import ray
 
 from agentlocate.engine.background import wait_for
 from agentlocate.engine.caller import Caller
-from agentlocate.engine.stages import Procedure, Result
+from agentlocate.engine.stages import Procedure
 from agentlocate.llm.budget import Budget
 from agentlocate.llm.limits import Limits
 from agentlocate.llm.types import Reply
-from agentlocate.model import Trace, Usage
+from agentlocate.model import Case, Trace, Usage, Verdict
 from agentlocate.store import Store
+
+
+class Shard(NamedTuple):
+    """The cases of some traces, None for those that succeeded, and every verdict that was made for them."""
+
+    cases: list[Case | None]
+    verdicts: list[Verdict]
 
 
 class Keeper:
@@ -24,7 +31,7 @@ class Keeper:
     def __init__(self, folder: Path) -> None:
         self._store = Store(folder)
         self._by_worker: dict[int, Usage] = {}
-        self._by_trace: dict[str, dict[str, list[Usage]]] = {}
+        self._by_verdict: dict[tuple[str, str], list[Usage]] = {}
 
     def replies(self, key: str) -> list[Reply]:
         return self._store.replies(key)
@@ -33,20 +40,17 @@ class Keeper:
         self._store.add_reply(key, trace, judge, reply)
         priced = reply.usage.model_copy(update={"cost_usd": reply.usage.cost_usd or 0})
         self._by_worker[worker] = Usage.total([self.spent_by(worker), priced])
-        self._by_trace.setdefault(trace, {}).setdefault(judge, []).append(reply.usage)
+        self._by_verdict.setdefault((trace, judge), []).append(reply.usage)
 
     def spent_by(self, worker: int) -> Usage:
         return self._by_worker.get(worker, Usage.free())
 
-    def settle(self, results: list[Result]) -> list[Result]:
+    def settle(self, shard: Shard) -> Shard:
         """A shard that was judged twice found its own replies stored, but this run did pay for them."""
-        for result in results:
-            verdicts = [*(result.case.verdicts if result.case else ()), *filter(None, [result.check])]
-            paid = self._by_trace.pop(verdicts[0].trace, {}) if verdicts else {}
-            for verdict in verdicts:
-                if verdict.judge in paid:
-                    verdict.spent = Usage.total(paid[verdict.judge])
-        return results
+        for verdict in shard.verdicts:
+            if paid := self._by_verdict.pop((verdict.trace, verdict.judge), None):
+                verdict.spent = Usage.total(paid)
+        return shard
 
 
 @dataclass(frozen=True)
@@ -77,9 +81,12 @@ class Worker:
         self._procedure = procedure
         self._caller = Caller(_RemoteReplies(keeper, number), budget.model_copy(update=share), limits)
 
-    def judge(self, shard: list[Trace]) -> list[Result]:
-        # Defined here, since Ray would give an actor with an async method an event loop of its own.
-        async def together() -> list[Result]:
-            return await asyncio.gather(*(self._procedure.run(self._caller, trace) for trace in shard))
+    def judge(self, traces: list[Trace]) -> Shard:
+        verdicts: list[Verdict] = []
+        run = partial(self._procedure.run, self._caller, verdicts.append)
 
-        return wait_for(together())
+        # Defined here, since Ray would give an actor with an async method an event loop of its own.
+        async def together() -> list[Case | None]:
+            return await asyncio.gather(*map(run, traces))
+
+        return Shard(wait_for(together()), verdicts)

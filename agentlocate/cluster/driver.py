@@ -4,6 +4,7 @@ from collections.abc import Generator
 from importlib.util import find_spec
 from itertools import islice
 
+from agentlocate.engine.summary import RunSummary
 from agentlocate.errors import AgentLocateError, InputError
 from agentlocate.locator import Locator, Runs
 from agentlocate.model import Case
@@ -49,14 +50,20 @@ def judge_on_ray(locator: Locator, runs: Runs, *, workers: int) -> Generator[Cas
     )
     actors = [remote.remote(locator.procedure, locator.budget, keeper, n, workers) for n in range(workers)]
     pool = ActorPool(actors * SHARDS_PER_WORKER)
-    traces, count = locator.traces(runs), locator.start_summary()
+    traces = locator.traces(runs)
+    summary = locator.summary = RunSummary()
     try:
         while True:
             while pool.has_free() and (shard := list(islice(traces, SHARD))):
                 pool.submit(lambda actor, shard: actor.judge.remote(shard), shard)
             if not pool.has_next():
                 return
-            yield from filter(None, map(count, ray.get(keeper.settle.remote(pool.get_next_unordered()))))
+            cases, verdicts = ray.get(keeper.settle.remote(pool.get_next_unordered()))
+            for verdict in verdicts:
+                summary.add_verdict(verdict)
+            for case in cases:
+                summary.add_case(case)
+            yield from filter(None, cases)
     except ray.exceptions.RayError as error:
         cause = getattr(error, "cause", error)
         raise AgentLocateError(f"the Ray run stopped; its replies are stored: {cause}") from error

@@ -2,12 +2,12 @@
 
 import asyncio
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Protocol, TypeVar
 
 from agentlocate.errors import StoreError
-from agentlocate.llm.budget import Budget, Purse, reserved
+from agentlocate.llm.budget import LONGEST_REPLY, OUTPUT_ALLOWANCE, SHORTEST_REPLY, Budget, Purse, reserved
 from agentlocate.llm.client import Client
 from agentlocate.llm.errors import CallError, ContextOverflow, Unreadable
 from agentlocate.llm.limits import Limits
@@ -58,6 +58,7 @@ class Caller:
         self._purse = Purse.of("run's", budget.usd, budget.tokens)
         self._route = cache(resolve)
         self._clients: dict[Endpoint, Client] = {}
+        self._allowances: dict[Endpoint, int] = {}
         self._in_flight: dict[str, asyncio.Event] = {}
 
     def trace_purse(self) -> Purse | None:
@@ -97,24 +98,42 @@ class Caller:
             client = self._clients[route.endpoint] = Client(route, self._limits(route.endpoint))
         if tab.purse:
             await asyncio.sleep(0)  # lets the trace's other judges book their stored replies first
-        purses = [purse for purse in (tab.purse, self._purse) if purse]
-        async with reserved(purses, request, route.price) as limited:
-            try:
-                reply = await client.call(limited)
-            except ContextOverflow:
-                tab.overflowed.append(key)
-                raise
-            except CallError as error:
-                tab.book(Usage(retries=error.retries, cost_usd=0), new=True)
-                raise
-            self._keep(key, tab, reply)
-            tab.book(reply.usage, new=True)
-            if self._purse:
-                self._purse.pay(reply.usage)
+        try:
+            reply = await self._within_caps(client, tab, route, key, request)
+        except ContextOverflow:
+            tab.overflowed.append(key)
+            raise
+        except CallError as error:
+            tab.book(Usage(retries=error.retries, cost_usd=0), new=True)
+            raise
         # Noted only once a smaller view has been answered, so that a rerun goes straight to that one.
         while tab.overflowed:
             self._keep(tab.overflowed.pop(), tab, OVERFLOW)
         return reply
+
+    async def _within_caps(self, client: Client, tab: Tab, route: Route, key: str, request: Request) -> Reply:
+        """A cap needs a limit on the reply. Where the user set none, ours adapts to the model."""
+        purses = [purse for purse in (tab.purse, self._purse) if purse]
+        ours = bool(purses) and request.max_tokens is None
+        allowance, shrunk = self._allowances.get(route.endpoint, OUTPUT_ALLOWANCE), False
+        while True:
+            wanted = replace(request, max_tokens=allowance) if ours else request
+            async with reserved(purses, wanted, route.price) as limited:
+                try:
+                    reply = await client.call(limited)
+                except ContextOverflow:  # some servers count the limit against their window
+                    if not ours or allowance <= SHORTEST_REPLY:
+                        raise
+                    allowance, shrunk = max(SHORTEST_REPLY, allowance // 4), True
+                    continue
+                self._keep(key, tab, reply)
+                tab.book(reply.usage, new=True)
+                if self._purse:
+                    self._purse.pay(reply.usage)
+            cut_by_us = ours and reply.finish == "length" and reply.usage.output_tokens >= allowance
+            if not cut_by_us or shrunk or allowance >= LONGEST_REPLY:
+                return reply
+            allowance = self._allowances[route.endpoint] = allowance * 2  # a model that reasons at length
 
     def _keep(self, key: str, tab: Tab, reply: Reply) -> None:
         try:

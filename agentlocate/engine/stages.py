@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, NamedTuple
@@ -20,13 +21,6 @@ from agentlocate.pool import Member, Pool
 from agentlocate.views import View
 
 
-class Result(NamedTuple):
-    """A case, or None for a run that succeeded; and the verdict of the outcome check, if one was made."""
-
-    case: Case | None
-    check: Verdict | None = None
-
-
 class _Answer(NamedTuple):
     verdict: Verdict | None
     deferred: bool = False
@@ -36,6 +30,7 @@ class _Hearing(NamedTuple):
     """What the judges of one trace share."""
 
     caller: Caller
+    book: Callable[[Verdict], None]
     trace: Trace
     purse: Purse | None
     views: dict[View, str]
@@ -49,21 +44,21 @@ class Procedure:
     show_expected: bool = False
     check_outcome: bool = False
 
-    async def run(self, caller: Caller, trace: Trace) -> Result:
+    async def run(self, caller: Caller, book: Callable[[Verdict], None], trace: Trace) -> Case | None:
+        """The case, or None for a run that succeeded. Each verdict goes to `book` as soon as it is made."""
         if trace.outcome == "succeeded" and trace.label is None:
-            return Result(None)
+            return None
         if not trace.has_content:
-            return Result(Case(trace, []))
+            return Case(trace, [])
         seen = blind(trace, show_expected=self.show_expected, secrets=self._keys)
-        hearing = _Hearing(caller, seen, caller.trace_purse(), {})
-        check = None
+        hearing = _Hearing(caller, book, seen, caller.trace_purse(), {})
         if self.check_outcome and trace.outcome is None and trace.label is None:
             checker = OutcomeCheck(self.pool.llm_judges[0].settings)
             check, deferred = await self._ask(hearing, Member(checker), [])
             if checker.succeeded:
-                return Result(None, check)
+                return None
             if deferred and check:
-                return Result(Case(trace, [check]))
+                return Case(trace, [check])
         verdicts: list[Verdict] = []
         for members in self.pool.stages:
             blamed, certainty = suspects(Case(trace, verdicts))
@@ -76,7 +71,7 @@ class Procedure:
         # The whole case, or a cascade would keep the trained-on traces that its tuned judge was spared.
         if any(judge.training and judge.training.covers(seen) for judge in self.pool.llm_judges):
             verdicts = [verdict.model_copy(update={"trained_on": True}) for verdict in verdicts]
-        return Result(Case(trace, verdicts), check)
+        return Case(trace, verdicts)
 
     @cached_property
     def _keys(self) -> list[str]:
@@ -84,7 +79,7 @@ class Procedure:
         return [key for key in keys if len(key) >= 8]
 
     async def _ask(self, hearing: _Hearing, member: Member, blamed: list[int]) -> _Answer:
-        caller, trace, purse, views = hearing
+        caller, book, trace, purse, views = hearing
         judge, deferred = member.judge, False
         tab = Tab(trace.id, judge.name, purse)
         try:
@@ -110,7 +105,9 @@ class Procedure:
             update["stage"] = member.stage
         if tab.usage:
             update |= {"usage": Usage.total(tab.usage), "spent": Usage.total(tab.spent)}
-        return _Answer(verdict.model_copy(update=update), deferred)
+        verdict = verdict.model_copy(update=update)
+        book(verdict)
+        return _Answer(verdict, deferred)
 
     def _fingerprint(self, member: Member, verdict: Verdict) -> str | None:
         """A judge that sees the answer, or only the hard traces, needs a calibration of its own."""

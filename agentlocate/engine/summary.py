@@ -1,6 +1,8 @@
 """The accounts of a run."""
 
-from pydantic import BaseModel, Field
+import time
+
+from pydantic import BaseModel, Field, PrivateAttr
 
 from agentlocate.model import Case, Usage, Verdict
 
@@ -22,6 +24,7 @@ class RunSummary(BaseModel):
     skipped: int = 0  # runs that succeeded
     seconds: float = 0.0
     judges: dict[str, JudgeSummary] = Field(default_factory=dict)
+    _began: float = PrivateAttr(default_factory=time.perf_counter)
 
     @property
     def usage(self) -> Usage:
@@ -36,11 +39,14 @@ class RunSummary(BaseModel):
         """Whether any trace or verdict is missing."""
         return bool(self.unanswered) or any(judge.failures for judge in self.judges.values())
 
-    def add_case(self, case: Case) -> None:
-        self.traces += 1
-        self.unanswered += all(verdict.error is not None for verdict in case.verdicts)
-        for verdict in case.verdicts:
-            self.add_verdict(verdict)
+    def add_case(self, case: Case | None) -> None:
+        """Count a finished trace, or with None a successful one. Verdicts are booked as they come."""
+        self.seconds = time.perf_counter() - self._began
+        if case is None:
+            self.skipped += 1
+        else:
+            self.traces += 1
+            self.unanswered += all(verdict.error is not None for verdict in case.verdicts)
 
     def add_verdict(self, verdict: Verdict) -> None:
         judge = self.judges.get(verdict.judge) or self.judges.setdefault(verdict.judge, JudgeSummary())

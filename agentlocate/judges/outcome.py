@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from agentlocate.judges.llm import STANDARD_TOKENS
 from agentlocate.judges.prompting import object_schema, prompt
 from agentlocate.judges.protocol import Context
-from agentlocate.judges.replies import read_json, read_number
+from agentlocate.judges.replies import read_number, read_objects
 from agentlocate.llm.errors import Unreadable
 from agentlocate.llm.types import Endpoint, Message, Reply, Request
 from agentlocate.model import Trace, Verdict
@@ -35,7 +35,7 @@ class OutcomeCheck:
 
 
 def _read(reply: Reply) -> float:
-    failed = read_json(reply, "failed")["failed"]
+    failed = read_objects(reply, "failed")[-1]["failed"]
     probability = float(failed) if isinstance(failed, bool) else read_number(failed)
     if probability is None:
         raise Unreadable("the reply gives no probability that the run failed")

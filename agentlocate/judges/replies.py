@@ -17,6 +17,7 @@ LONGEST_TEXT = 1000
 _LONGEST_REPAIR = 20_000  # repairing is slow, and no answer is longer
 _MOST_STARTS = 200
 _START = re.compile(r"""\{\s*["']?\w+["']?\s*:|\[\s*\{""")
+_ANSWER = re.compile(r"""[\s\[{"']*(?:candidates|step)\b""")
 _STEP = re.compile(r"(?:step\s*)?(\d{1,9})(?:\.0)?", re.IGNORECASE)
 _DECODER = json.JSONDecoder(strict=False)
 
@@ -28,17 +29,22 @@ class Candidate(NamedTuple):
     finding: Finding
 
 
-def read_json(reply: Reply, *keys: str) -> dict[str, Any]:
-    """The reply's last JSON object with one of `keys`: a model's answer follows its drafts and quotations."""
+def read_objects(reply: Reply, *keys: str) -> list[dict[str, Any]]:
+    """The reply's JSON objects that have the first of `keys` that any has."""
     if reply.finish == "length":
-        raise Unreadable("the reply was cut off. Raise max_tokens or the budget, or use a smaller view.")
+        raise Unreadable(
+            "the reply was cut off. Raise the judge's max_tokens, or a cap that is nearly spent."
+        )
     if reply.finish == "refusal":
         raise Unreadable(f"the model refused: {reply.text[:200]}")
-    objects = list(_objects(reply.text.rpartition("</think>")[2]))
+    # An answer can quote the tag that ends a model's thinking.
+    answer = (
+        reply.text if reply.text.lstrip().startswith(("{", "```")) else reply.text.split("</think>", 1)[-1]
+    )
+    objects = list(_objects(answer))
     for key in keys:
-        for value in reversed(objects):
-            if key in value:
-                return dict(value)
+        if found := [value for value in objects if key in value]:
+            return found
     start = " ".join(reply.text[:200].split())
     raise Unreadable(
         f'the reply holds no complete JSON answer: "{start}"' if start else "the reply was empty"
@@ -46,9 +52,9 @@ def read_json(reply: Reply, *keys: str) -> dict[str, Any]:
 
 
 def read_candidates(reply: Reply, steps: int) -> list[Candidate]:
-    """The real steps that a reply scores, in its order."""
-    answer = read_json(reply, "candidates", "step")
-    items = answer.get("candidates", [answer])
+    """The real steps that a reply scores, in its order. An answer follows its drafts and quotations."""
+    objects = read_objects(reply, "candidates", "step")
+    items = objects[-1].get("candidates", objects)
     stated: dict[int, tuple[float, dict[str, Any]]] = {}
     for item in items if isinstance(items, list) else []:
         if isinstance(item, dict) and (step := _step(item.get("step"), steps)) is not None:
@@ -105,7 +111,7 @@ def _objects(text: str) -> Iterator[dict[str, Any]]:
             end = _closed_at(text, match.start())
             if not end:
                 # Repair would complete an answer that broke off, and so make up a score.
-                if "candidates" in match[0] or match[0].startswith("["):
+                if _ANSWER.match(text, match.start()):
                     raise Unreadable("the reply breaks off in the middle of its answer") from None
                 continue
             import json_repair

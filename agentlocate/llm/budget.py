@@ -17,6 +17,7 @@ from agentlocate.model import Usage
 # Under a cap every reply needs a length limit. This one leaves room for reasoning.
 OUTPUT_ALLOWANCE = 4096
 SHORTEST_REPLY = 400
+LONGEST_REPLY = 32_768
 _PROSE = (string.ascii_letters + " ").encode()
 
 

@@ -14,8 +14,8 @@ from agentlocate.masking import MASK, mask
 FIRST_BACKOFF_S = 0.25
 LONGEST_BACKOFF_S = 30
 LONGEST_RETRY_AFTER_S = 600
-# This many failed attempts in a row, with a call out of retries, mean that the provider is down.
-OUTAGE_ATTEMPTS = 20
+# So many calls in a row that run out of retries mean that the provider is down.
+OUTAGE_CALLS = 6
 
 
 class Client:
@@ -24,18 +24,19 @@ class Client:
     def __init__(self, route: Route, limits: Limits) -> None:
         self._route = route
         self._limits = limits
+        self._gate = limits.gate()
         self._transport: Transport | None = None
         self._key: str | None = None
         self._unsupported: set[str] = set()
-        self._failures_in_a_row = 0
+        self._given_up: list[float] = []  # when calls ran out of retries, since the last reply
         self._stopped: str | None = None
 
     async def call(self, request: Request) -> Reply:
         """The reply, with its cost, the latency of the attempt that gave it, and the retries before."""
-        gate, retries, again = self._limits.gate, 0, False
+        retries, began = 0, None
         while True:
-            await gate.enter(first=again)
-            again = True
+            await self._gate.enter(first=began is not None)
+            began = began or time.monotonic()
             try:
                 sent = self._supported(request)
                 reply = await self._attempt(sent)
@@ -45,7 +46,7 @@ class Client:
                     raise CallError(self._scrub(str(error))) from None
             except Transient as error:
                 # The slot is held through the wait, so that a struggling server sees less traffic.
-                await asyncio.sleep(self._backoff(error, retries))
+                await asyncio.sleep(self._backoff(error, retries, began))
                 retries += 1
             except Fatal as error:
                 raise self.stop(str(error)) from None
@@ -56,7 +57,7 @@ class Client:
                 reply.usage.retries = retries
                 return reply
             finally:
-                gate.leave()
+                self._gate.leave()
 
     def stop(self, message: str) -> Fatal:
         """Fail every further call with this message, without sending it."""
@@ -86,8 +87,8 @@ class Client:
             usage.cost_usd = price.cost(usage)
         if self._key and self._key in reply.text:
             reply.text, reply.tokens = reply.text.replace(self._key, MASK), None
-        self._failures_in_a_row = 0
-        self._limits.gate.widen()
+        self._given_up.clear()
+        self._gate.widen()
         self._limits.tokens.book(usage.total_tokens - request.tokens)
         return reply
 
@@ -115,18 +116,19 @@ class Client:
             request = replace(request, logprobs=False)
         return request
 
-    def _backoff(self, error: Transient, retries: int) -> float:
+    def _backoff(self, error: Transient, retries: int, began: float) -> float:
         """Seconds until the next attempt. Raises if there is to be none."""
-        self._failures_in_a_row += 1
         if error.throttled:
-            self._limits.gate.narrow()
+            self._gate.narrow()
         asked = error.retry_after or 0
         if asked > LONGEST_RETRY_AFTER_S:
             raise self.stop(
                 f"{error}. It asks for a pause of {asked:.0f} s: run the same command after that."
             )
         if retries >= self._route.endpoint.retries:
-            if self._failures_in_a_row >= OUTAGE_ATTEMPTS:
+            self._given_up.append(time.monotonic())
+            # A few bad traces can fill every slot, so it takes a call that began after they had failed.
+            if len(self._given_up) >= OUTAGE_CALLS and began > self._given_up[0]:
                 raise self.stop(f"{error}. Run the same command again once the provider is back.")
             spent = CallError(self._scrub(f"{error} (gave up after {retries} retries)"))
             spent.retries = retries

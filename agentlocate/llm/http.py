@@ -9,6 +9,7 @@ from yarl import URL
 
 from agentlocate.llm import wire
 from agentlocate.llm.errors import CallError, Fatal, Transient
+from agentlocate.llm.failures import failure
 from agentlocate.llm.route import Route
 from agentlocate.llm.types import Reply, Request
 
@@ -42,6 +43,8 @@ class HttpTransport:
             body = orjson.loads(raw)
         except orjson.JSONDecodeError:
             raise Transient(f"{self._route.destination} did not answer in JSON. Check base_url.") from None
+        if error := wire.embedded_error(body):
+            raise failure(self._route, *error, {})
         return wire.read_completion(body, request.tokens)
 
     async def fetch(
@@ -68,7 +71,7 @@ class HttpTransport:
             cause = getattr(error, "strerror", None) or type(error).__name__
             raise Transient(f"no answer from {self._route.destination}: {cause}") from None
         if response.status != 200:
-            raise wire.failure(self._route, response.status, raw.decode(errors="replace"), response.headers)
+            raise failure(self._route, response.status, raw.decode(errors="replace"), response.headers)
         return raw
 
     async def close(self) -> None:

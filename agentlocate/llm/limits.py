@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections import deque
+from weakref import WeakKeyDictionary
 
 from agentlocate.llm.types import Endpoint
 
@@ -78,9 +79,14 @@ class Limits:
     def __init__(self, endpoint: Endpoint, share: int = 1) -> None:
         """With `share` workers calling the endpoint, each keeps to its part."""
         requests, tokens = endpoint.requests_per_minute, endpoint.tokens_per_minute
-        self.gate = Gate(max(1, endpoint.concurrency // share))
+        self._concurrency = max(1, endpoint.concurrency // share)
+        self._gates: WeakKeyDictionary[asyncio.AbstractEventLoop, Gate] = WeakKeyDictionary()
         self.requests = Pacer(requests and requests / share)
         self.tokens = Pacer(tokens and tokens / share)
+
+    def gate(self) -> Gate:
+        """One for each event loop, since a loop cannot wake another's waiters."""
+        return self._gates.setdefault(asyncio.get_running_loop(), Gate(self._concurrency))
 
     async def pace(self, tokens: int) -> None:
         """Wait until both rates allow a request of this size."""

@@ -32,7 +32,9 @@ def render(trace: Trace, view: View) -> str:
         if view.tokens is None or estimate_tokens(whole) <= view.tokens:
             return whole
     room = view.tokens * CHARS_PER_TOKEN
-    task, expected = _clip(task, room // 3), _clip(expected, room // 10)
+    expected = _clip(expected, room // 10)
+    spare = room - _size(_fenced(trace, "", expected, texts)) - len(texts) - 100
+    task = _clip(defuse(task), max(room // 3, spare))
     splitter = Splitter(task)
     steps = {i: splitter.split(i, defuse(text), fold=i not in view.focus) for i, text in texts.items()}
     weigh(trace, steps, view.focus)

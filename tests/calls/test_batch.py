@@ -83,3 +83,18 @@ def test_the_commands_write_a_file_for_each_model(server):
     assert command("batch", "import", "out.jsonl").returncode == 2
     assert command("batch", "import", "a.jsonl", "b.jsonl").returncode == 0
     assert command("attribute", *pool).returncode == 0 and not server.calls
+    assert command("batch", "export", *pool, "-o", "out.jsonl").returncode == 0
+    assert not Path("out.jsonl").read_text() and not Path("out-2.jsonl").exists()
+
+
+def test_an_input_is_never_overwritten(server):
+    before = Path(write(traces(1))).read_text()
+    assert command("batch", "export", "runs.jsonl", *server.flags(), "-o", "./runs.jsonl").returncode == 2
+    assert Path("runs.jsonl").read_text() == before
+
+
+def test_a_forgotten_batch_is_pending_again(server):
+    locator = Locator([server.judge()])
+    (sent,) = submit(locator, traces(2))
+    assert command("batch", "forget", sent.id).returncode == 0
+    assert [again.requests for again in submit(locator, traces(2))] == [2]

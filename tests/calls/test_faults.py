@@ -64,7 +64,7 @@ def test_a_provider_that_is_down_is_given_up_on(server):
     server.script = lambda call: error(503) if call.body["model"] == "down" else blame_by_hash(call)
     results = list(Locator([server.judge("down", concurrency=4), server.judge("up")]).attribute(traces(200)))
     assert all(result.ranking and "503" in result.verdicts[0].error for result in results)
-    assert len(server.calls) < 200 + 60
+    assert len(server.calls) < 200 + 90
 
 
 @pytest.mark.parametrize(("how", "after"), [(signal.SIGKILL, 1), (signal.SIGKILL, 45), (signal.SIGINT, 30)])

@@ -57,12 +57,13 @@ async def test_gate_loses_no_slot_to_a_cancelled_waiter():
 
 async def test_a_hung_judge_does_not_idle_the_others(server):
     server.script = lambda call: HANG if call.body["model"] == "slow" else blame_by_hash(call)
-    results = Locator([server.judge("slow", concurrency=1), server.judge("quick")]).aattribute(traces(200))
+    locator = Locator([server.judge("slow", concurrency=1), server.judge("quick")])
+    results = locator.aattribute(traces(200))
     first = asyncio.ensure_future(anext(results))
     async with asyncio.timeout(30):
         while server.billed["calls"] < 200:  # noqa: ASYNC110
             await asyncio.sleep(0.02)
-    assert not first.done()
+    assert not first.done() and locator.summary.spent.calls > 150  # booked before any trace is finished
     first.cancel()
     await asyncio.gather(first, return_exceptions=True)
 
@@ -105,3 +106,36 @@ def test_plan_sends_nothing_and_foretells_the_run(server, tmp_path):
     assert plan.usage.input_tokens == pytest.approx(server.billed["input"], rel=0.15)
     again = locator.plan(traces(5))
     assert (again.usage.calls, again.stored_calls) == (2, 8)
+
+
+def test_a_distant_cap_does_not_shrink_the_view_of_a_small_window(server):
+    server.script = lambda call: (
+        error(400, "context length") if call.body["max_tokens"] > 2000 else blame_by_hash(call)
+    )
+    (result,) = Locator([server.judge()], budget=Budget(tokens=10**6)).attribute(trace(steps=60))
+    assert result.ranking and len({call.user for call in server.calls}) == 1
+
+
+def test_a_distant_cap_leaves_room_for_long_reasoning(server):
+    def script(call):
+        usage = {"prompt_tokens": 300, "completion_tokens": min(5000, call.body["max_tokens"])}
+        return {
+            "content": blame_by_hash(call),
+            "usage": usage,
+            "finish": "length" if usage["completion_tokens"] < 5000 else "stop",
+        }
+
+    server.script = script
+    locator = Locator([server.judge()], budget=Budget(tokens=10**6))
+    for calls in 2, 0:
+        assert all(result.ranking for result in locator.attribute(trace()))
+        assert locator.summary.spent.calls == calls
+
+
+async def test_an_abandoned_async_run_does_not_block_a_synchronous_one(server):
+    server.delay = 0.01
+    locator = Locator([server.judge(concurrency=1)])
+    abandoned = locator.aattribute(traces(20))
+    await anext(abandoned)
+    assert next(locator.attribute(trace(99))).ranking
+    await abandoned.aclose()

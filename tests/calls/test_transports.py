@@ -1,6 +1,8 @@
 import math
+import re
 
 import pytest
+from aiohttp import web
 
 from agentlocate import InputError, LLMJudge, Locator
 from agentlocate.llm.catalogue import listed_price
@@ -141,3 +143,41 @@ def test_litellm_still_ships_its_price_table():
     assert 0 < price.cached < price.input < price.output and price.batch == 0.5
     assert LLMJudge(name="c", model="anthropic/claude-sonnet-4-5").route.price.cache_write > 0
     assert listed_price("openai/no-such-model") is None
+
+
+@pytest.mark.parametrize(
+    "throttle",
+    [
+        lambda: error(429, "Tokens per minute limit exceeded - too many tokens processed", retry_after="0.2"),
+        lambda: error(429, "Quota exceeded. Please retry in 0.2s."),
+        lambda: web.json_response({"error": {"code": 429, "message": "Try again in 0.2 s"}}),
+    ],
+)
+def test_a_token_rate_limit_is_waited_out_on_the_same_prompt(server, throttle):
+    server.script = lambda call: throttle() if len(server.calls) == 1 else candidates((1, 1))
+    (result,) = Locator([server.judge()]).attribute(trace(steps=60))
+    first, second = server.calls
+    assert first.body == second.body and second.at - first.at >= 0.2 and result.usage.retries == 1
+
+
+@pytest.mark.parametrize("refusal", [lambda: error(403, "Your input was flagged"), lambda: error(500)])
+def test_bad_traces_do_not_stop_the_judge(server, refusal):
+    server.script = lambda call: refusal() if re.search(r"Task [0-3]\n", call.user) else candidates((1, 1))
+    results = Locator([server.judge(concurrency=4)]).attribute(traces(20))
+    assert [bool(result.error) for result in results] == [True] * 4 + [False] * 16
+
+
+@pytest.mark.parametrize(
+    ("more", "price", "output", "cost"),
+    [
+        ({"total_tokens": 4100}, {"input": 1, "output": 10}, 3100, 0.032),
+        ({"cost": 0.25}, None, 100, 0.25),
+        ({"cost": 0, "is_byok": True, "cost_details": {"upstream_inference_cost": 0.5}}, None, 100, 0.5),
+        ({"cost": -1}, None, 100, None),
+    ],
+)
+def test_providers_own_usage_fields(server, more, price, output, cost):
+    usage = {"prompt_tokens": 1000, "completion_tokens": 100, **more}
+    server.script = lambda call: {"content": candidates((1, 1)), "usage": usage}
+    (result,) = Locator([server.judge(price=price)]).attribute(trace())
+    assert (result.usage.output_tokens, result.usage.cost_usd) == (output, cost)

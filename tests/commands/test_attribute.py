@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from agentlocate.bundled import bundled
-from tests.runs import command, rankings, trace, traces, write
+from tests.runs import COMMAND, command, rankings, trace, traces, write
 from tests.server import candidates, error
 
 
@@ -87,3 +87,11 @@ def test_every_step_of_who_and_when_is_ranked(data, verdicts):
         assert len(ranking) == len(
             json.loads((data / "who-and-when" / f"{name}.json").read_bytes())["history"]
         )
+
+
+def test_a_closed_pipe_is_no_failed_gate():
+    arguments = [*COMMAND, "attribute", write(traces(500)), "--json"]
+    with subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.readline()
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 141)

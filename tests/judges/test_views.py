@@ -76,3 +76,7 @@ def test_steps_in_focus_are_shown_at_length():
 def test_steps_left_out_are_named():
     view = render(trace(steps=10), View(shown=[0, 4, 5]))
     assert "<step 1 to 3 not shown>" in view and "<step 6 to 9 not shown>" in view
+
+
+def test_a_long_task_takes_the_room_that_the_steps_leave():
+    assert estimate_tokens(render(trace(task=filler("rule", 400)), View(2000))) > 1900
