@@ -45,4 +45,4 @@ def progress(summary: Callable[[], "RunSummary"], total: Callable[[], int | None
 def _paused(live: "Live") -> Iterator[None]:
     live.stop()
     yield
-    live.start()
+    live.start(refresh=True)
