@@ -125,7 +125,7 @@ def _unique(
             warned.add(given)
             logger.warning(
                 "Several traces have the id %r. Labels and recorded verdicts for it go to the first; "
-                "the second is now %r.",
+                "the second is now %r. If they are parts of one run, join their files into one.",
                 given,
                 result.id,
             )

@@ -15,6 +15,7 @@ _KEYS = {
     *("outcome", "status", "reward", "score", "is_correct", "is_corrected", "correct", "correctness"),
     *("success", "succeeded", "is_success", "task_success", "passed", "resolved", "exact_match"),
 }
+_NOTES = ("metadata", "extra", "info", "evaluation", "metrics")
 # "ok" and "completed" are in neither: they say that the run ended, not how.
 _GOOD = {"true", "yes", "1", "success", "succeeded", "successful", "pass", "passed", "correct", "resolved"}
 _BAD = {"false", "no", "0", "fail", "failed", "failure", "error", "incorrect", "unresolved", "timeout"}
@@ -31,30 +32,29 @@ def run_fields(record: Json) -> Json:
         "task": task if isinstance(task, str) else None,
         "group": optional_text(first(record, "group", "task_id", "question_ID")),
         "expected": optional_text(first(record, *EXPECTED_KEYS)),
-        "outcome": recorded_outcome(record) or recorded_outcome(record.get("metadata")),
+        "outcome": recorded_outcome(record),
     }
 
 
-def recorded_outcome(record: Any) -> Outcome:
-    """The outcome by a status, reward, score or flag. One sign of failure outweighs the others."""
-    if not isinstance(record, dict):
-        return None
-    values = {_word(key, record[key]) for key in _KEYS.intersection(record) if record[key] not in (None, "")}
-    if values & _BAD:
-        return "failed"
-    return (
-        "succeeded"
-        if values and values - {"ok", "completed"} and values <= _GOOD | {"ok", "completed"}
-        else None
-    )
+def recorded_outcome(record: Json) -> Outcome:
+    """The outcome by the statuses, rewards, scores and flags in a record and in its notes on the run."""
+    parts = [part for part in (record, *map(record.get, _NOTES)) if isinstance(part, dict)]
+    signs = [(key, part[key]) for part in parts for key in _KEYS.intersection(part)]
+    # Many programs write "status": "success" for any run that did not crash. An expected answer says more.
+    if first(record, *EXPECTED_KEYS) is not None:
+        signs = [(key, value) for key, value in signs if key != "status" or _word(key, value) not in _GOOD]
+    return _weighed(signs)
 
 
 def scored_outcome(scores: Iterable[tuple[Any, Any]]) -> Outcome:
     """The same from the named scores of a tracing tool, where only a few names speak of the task."""
-    outcomes = {
-        recorded_outcome({key: value}) for name, value in scores if (key := field_name(str(name))) in _KEYS
-    }
-    return "failed" if "failed" in outcomes else "succeeded" if outcomes == {"succeeded"} else None
+    return _weighed((key, value) for name, value in scores if (key := field_name(str(name))) in _KEYS)
+
+
+def _weighed(signs: Iterable[tuple[str, Any]]) -> Outcome:
+    """One sign of failure outweighs the others, and one that is unclear leaves the outcome unknown."""
+    words = {_word(key, value) for key, value in signs if value not in (None, "")} - {"ok", "completed"}
+    return "failed" if words & _BAD else "succeeded" if words and words <= _GOOD else None
 
 
 def answered_outcome(trace: Trace) -> Outcome:
@@ -74,7 +74,11 @@ def _word(key: str, value: Any) -> str:
     word = as_text(value).strip().casefold()
     if key == "status" and word.isdigit():
         return "ok"  # an exit or HTTP code
-    return "0" if word.startswith("-") else re.sub(r"\.0+$", "", word)
+    try:
+        number = float(re.sub(r",(?=\d\d?$)", ".", word))
+    except ValueError:
+        return word
+    return "0" if number <= 0 else "1" if number == 1 else word
 
 
 def _plain(answer: str) -> str:

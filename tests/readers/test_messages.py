@@ -345,3 +345,32 @@ def test_ag2_without_tools_as_a_bare_list():
         {"role": "user", "name": "clerk", "content": "A"},
     ]
     assert outline(one(history)) == ["user user_proxy: Q", "agent clerk: A"]
+
+
+def test_joined_claude_code_sessions_are_several_runs_but_a_resumed_one_is_one():
+    def line(uuid, parent, session):
+        message = {"role": "assistant", "content": uuid}
+        return {
+            "uuid": uuid,
+            "parentUuid": parent,
+            "sessionId": session,
+            "type": "assistant",
+            "message": message,
+        }
+
+    path = write("all.jsonl", line("1", None, "a"), line("2", "1", "resumed"), line("3", None, "b"))
+    assert [(trace.id, len(trace.steps)) for trace in load_traces(path)] == [("resumed", 2), ("b", 1)]
+
+
+def test_an_autogen_stream_without_ids_is_not_repeated_by_its_result():
+    said = [{"source": source, "type": "TextMessage", "content": "7"} for source in ("user", "clerk")]
+    assert outline(one([*said, {"messages": said, "stop_reason": None}])) == [
+        "user user: 7",
+        "agent clerk: 7",
+    ]
+
+
+def test_steps_take_the_usual_names_for_the_fields_of_a_run():
+    steps = [{"agent": "clerk", "content": "21"}]
+    trace = one({"run_id": 7, "task_id": 3, "question": "How many?", "ground_truth": 12, "steps": steps})
+    assert (trace.id, trace.group, trace.task, trace.outcome) == ("7", "3", "How many?", "failed")

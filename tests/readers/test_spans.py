@@ -314,3 +314,33 @@ def test_log_records_of_the_console_exporter():
         span("0x1", None, "chat", "LLM", 0, 1, trace="0xa"),
     ]
     assert outline(one(records)) == ["agent assistant: 7"]
+
+
+@pytest.mark.parametrize(
+    "name", ["supply_chain", "execute_trades", "ops/finance", "billing.audit", "Test run"]
+)
+def test_an_agent_keeps_the_name_that_it_is_given(name):
+    spans = [
+        span("1", None, "boss", "AGENT", 0, 9),
+        span("2", "1", f"invoke_agent {name}", "AGENT", 1, 8, **{"gen_ai.agent.name": name}),
+        span("3", "2", "rag_chain", "CHAIN", 2, 7),
+        span("4", "3", "llm", "LLM", 3, 4, ASKED, "7"),
+    ]
+    assert one(spans).steps[-1].agent == name
+
+
+def test_hidden_content_is_missing_content():
+    hidden = dict.fromkeys(("input.value", "output.value"), "__REDACTED__")
+    trace = one([span("1", None, "llm", "LLM", 0, 1, **hidden)])
+    assert not trace.has_content and "OPENINFERENCE_HIDE_OUTPUTS" in trace.missing
+
+
+def test_the_first_conventions_whole_prompt_and_completion():
+    said = {"gen_ai.prompt": json.dumps(ASKED), "gen_ai.completion": "7"}
+    as_attributes = span("1", None, "llm", "LLM", 0, 1, **said)
+    as_events = {**span("1", None, "llm", "LLM", 0, 1), "events": [{"name": "content", "attributes": said}]}
+    assert (
+        outline(one([as_attributes]))
+        == outline(one([as_events]))
+        == [f"user user: {TASK}", "agent assistant: 7"]
+    )

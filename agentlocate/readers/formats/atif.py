@@ -33,7 +33,7 @@ def read(records: list[Json], source: Source) -> Iterator[Trace]:
         yield run.transcript.trace(
             first(record, "trajectory_id", "session_id"),
             run.task,
-            outcome=recorded_outcome(record) or recorded_outcome(record.get("extra")),
+            outcome=recorded_outcome(record),
             missing=missing if run.absent else None,
         )
 

@@ -33,7 +33,9 @@ def read(records: list[Json], source: Source) -> Iterator[Trace]:
         if not threads:
             raise InputError("is the state of an AutoGen team that has no messages. Save it before reset().")
         records = threads[0]
-    # A stream ends with a task result that repeats it.
+    elif not is_wrapper(records[0]):
+        # A stream ends with a task result that repeats it, and older messages have no ids to show that.
+        records = [record for record in records if not is_wrapper(record)]
     items, fields = conversation(records)
     yield transcribe(items).trace(**fields)
 

@@ -1,7 +1,6 @@
 """Claude Code transcripts with their sub-agents' files, and its stream-json output."""
 
 from collections.abc import Iterator
-from itertools import groupby
 from pathlib import Path
 
 from agentlocate.model import Trace
@@ -13,6 +12,7 @@ from agentlocate.readers.source import Source
 from agentlocate.readers.values import Json, as_text, dig, first, objects, unpack
 
 _BY_THE_PROGRAM = ("<command-", "<local-command-", "<task-notification>", "<system-reminder>")
+_CONTINUES = ("parentUuid", "logicalParentUuid", "isSidechain")
 
 
 def matches(record: Json) -> bool:
@@ -24,16 +24,30 @@ def is_whole(record: Json) -> bool:
 
 
 def read(records: list[Json], source: Source) -> Iterator[Trace]:
-    if not any("parentUuid" in line for line in records):
-        streamed = (line for line in records if "session_id" in line)
-        for session, its_lines in groupby(streamed, lambda line: line["session_id"]):
-            yield _Session().read(session, list(its_lines))
-        return
-    lines = _without_abandoned(records)
-    if source.path and (delegated := list(_subagent_lines(source.path))):
-        lines = sorted(lines + delegated, key=lambda line: line.get("timestamp") or "")
-    sessions = [line["sessionId"] for line in records if "sessionId" in line]
-    yield _Session().read(sessions[-1] if sessions else "", lines)
+    delegated = list(_subagent_lines(source.path)) if source.path else []
+    for id, lines in _sessions(records):
+        if any("parentUuid" in line for line in lines):
+            lines = _without_abandoned(lines)
+            if delegated:
+                lines = sorted(lines + delegated, key=lambda line: line.get("timestamp") or "")
+                delegated = []  # the folder is named after one session
+        yield _Session().read(id, lines)
+
+
+def _sessions(records: list[Json]) -> Iterator[tuple[str, list[Json]]]:
+    """Files may have been joined. A resumed session has a new id too, but goes on from an earlier line."""
+    session = ""
+    lines: list[Json] = []
+    for line in records:
+        given = first(line, "sessionId", "session_id")
+        is_bookkeeping = "session_id" not in line and "parentUuid" not in line
+        if given and not is_bookkeeping:
+            if session not in ("", given) and not any(map(line.get, _CONTINUES)):
+                yield session, lines
+                lines = []
+            session = given
+        lines.append(line)
+    yield session, lines
 
 
 class _Session:

@@ -49,10 +49,12 @@ def read(records: list[Json], source: Source) -> Iterator[Trace | InputError]:
             if not span.parent and span.attributes[INPUT] is None:
                 span.attributes[INPUT] = trace.get("input")
         # The scores of Langfuse's own evaluators are a model's opinion, which is no ground to skip a run.
+        # Nor is the score of one observation inside it.
+        parts = {span.id for span in spans if span.parent}
         scores = [
             item
             for item in objects(first(trace, "scores") or record.get("scores"))
-            if item.get("source") != "EVAL"
+            if item.get("source") != "EVAL" and first(item, "observationId", "observation_id") not in parts
         ]
         outcome = scored_outcome(
             (score.get("name"), first(score, "stringValue", "value")) for score in scores

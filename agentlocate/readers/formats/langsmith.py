@@ -39,7 +39,7 @@ def read(records: list[Json], source: Source) -> Iterator[Trace | InputError]:
     for trace in span_traces((_span(run, by_id) for run in posts), _SETTING):
         if isinstance(trace, Trace) and (feedback := dig(by_id, trace.id, "feedback_stats")):
             scores = ((name, dig(stats, "avg")) for name, stats in feedback.items())
-            trace.outcome = scored_outcome(scores) or trace.outcome
+            trace.outcome = trace.outcome or scored_outcome(scores)
         yield trace
 
 

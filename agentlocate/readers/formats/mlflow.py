@@ -8,6 +8,7 @@ from agentlocate.model import Trace
 from agentlocate.readers.formats.otel import read_span
 from agentlocate.readers.outcome import EXPECTED_KEYS, scored_outcome
 from agentlocate.readers.source import Source
+from agentlocate.readers.spans.span import hex_id
 from agentlocate.readers.spans.steps import span_traces
 from agentlocate.readers.values import Json, dig, first, objects, optional_text, unpack
 
@@ -39,16 +40,19 @@ def read(records: list[Json], source: Source) -> Iterator[Trace | InputError]:
                 "request_id" in info and {f"{base}_1", f"{base}_2"} <= names
             ):  # schema 2 numbers repeated names
                 span.name = base
-        assessed = {
-            first(item, "assessment_name", "name"): item
+        # Neither a model's opinion nor the assessment of one span inside a run is ground to skip it.
+        parts = {span.id for span in spans if span.parent}
+        assessed = [
+            (first(item, "assessment_name", "name"), item)
             for item in objects(info.get("assessments"))
-            if dig(item, "source", "source_type")
-            != "LLM_JUDGE"  # a model's opinion is no ground to skip a run
-        }
-        expected = first(assessed, "expected_response", *EXPECTED_KEYS)
+            if dig(item, "source", "source_type") != "LLM_JUDGE"
+            and item.get("valid") is not False
+            and hex_id(item.get("span_id")) not in parts
+        ]
+        expected = first(dict(assessed), "expected_response", *EXPECTED_KEYS)
         yield from span_traces(
             spans,
             _SETTING,
-            outcome=scored_outcome((name, dig(item, "feedback", "value")) for name, item in assessed.items()),
+            outcome=scored_outcome((name, dig(item, "feedback", "value")) for name, item in assessed),
             expected=optional_text(dig(expected, "expectation", "value")),
         )

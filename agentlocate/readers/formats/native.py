@@ -10,7 +10,7 @@ from agentlocate.errors import InputError
 from agentlocate.model import Trace
 from agentlocate.readers.messages.blocks import Message, read_blocks, read_call
 from agentlocate.readers.messages.parsing import ROLES
-from agentlocate.readers.outcome import recorded_outcome
+from agentlocate.readers.outcome import run_fields
 from agentlocate.readers.source import Source
 from agentlocate.readers.values import Json, as_text, optional_text
 
@@ -27,7 +27,8 @@ def is_whole(record: Json) -> bool:
 
 def read(records: list[Json], source: Source) -> Iterator[Trace]:
     for record in records:
-        fields = {"id": "", **record, "outcome": recorded_outcome(record)}
+        run = run_fields(record)
+        fields = {**run, **record, "id": run["id"] or "", "outcome": run["outcome"]}
         try:
             trace = Trace.model_validate(fields)
         except ValidationError:
@@ -50,7 +51,7 @@ def _tidied(fields: Json) -> Json:
     texts = {key: optional_text(fields.get(key)) for key in ("task", "group", "system", "expected")}
     steps = [_tidied_step(number, step) for number, step in enumerate(fields["steps"])]
     given = {key: value for key, value in fields.items() if value is not None}
-    return {**given, **texts, "id": as_text(fields["id"]), "steps": steps}
+    return {**given, **texts, "steps": steps}
 
 
 def _tidied_step(number: int, step: Any) -> Json:

@@ -8,7 +8,7 @@ from agentlocate.model import Trace
 from agentlocate.readers.messages.blocks import Message, read_blocks, read_call
 from agentlocate.readers.messages.parsing import ROLES, is_message
 from agentlocate.readers.messages.transcript import Transcript
-from agentlocate.readers.outcome import EXPECTED_KEYS, recorded_outcome
+from agentlocate.readers.outcome import EXPECTED_KEYS, Outcome, scored_outcome
 from agentlocate.readers.source import Source
 from agentlocate.readers.values import Json, as_text, field_name, first, objects, optional_text, unpack
 
@@ -66,6 +66,7 @@ def read(records: list[Json], source: Source) -> Iterator[Trace | InputError]:
     for record in records:
         row = fields_of(record, source.columns)
         run = as_text(row.get("run")) or run  # a spreadsheet may name a run on its first row only
+        row["outcome"] = _signs(record, source.columns)
         runs.setdefault(run, []).append(row)
     for run, rows in runs.items():
         try:
@@ -120,6 +121,18 @@ def _trace(run: str, rows: list[Json]) -> Trace:
         field: next(filter(None, (optional_text(row.get(field)) for row in rows)), None)
         for field in _OF_THE_RUN
     }
-    # A value that changes from row to row is about steps, not about the run.
-    outcomes = {recorded_outcome({"outcome": row["outcome"]}) for row in rows if as_text(row.get("outcome"))}
-    return transcript.trace(run, outcome=outcomes.pop() if len(outcomes) == 1 else None, **fields)
+    return transcript.trace(run, outcome=_outcome(rows), **fields)
+
+
+def _signs(record: Json, columns: Mapping[str, str]) -> list[tuple[str, Any]]:
+    """Every cell that speaks of the outcome, since one may contradict another."""
+    headings = (field_name(columns["outcome"]),) if "outcome" in columns else FIELDS["outcome"]
+    return [
+        ("outcome", cell) for name, cell in record.items() if field_name(name) in headings and as_text(cell)
+    ]
+
+
+def _outcome(rows: list[Json]) -> Outcome:
+    """A value that changes from row to row, or stands only amid the run, is about steps."""
+    outcomes = {scored_outcome(row["outcome"]) for row in rows if row["outcome"]}
+    return outcomes.pop() if len(outcomes) == 1 and (rows[0]["outcome"] or rows[-1]["outcome"]) else None

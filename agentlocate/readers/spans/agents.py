@@ -9,12 +9,14 @@ from agentlocate.readers.values import dig, first, unpack
 
 _PLUMBING = re.compile(
     r"langgraph|agent|model|tools?|call_(model|agent|llm|tools?)|should_continue|tools_condition|prompt"
-    r"|model_request|(pre|post)_model_hook|runnable\w*(<.*)?|channel_?write.*|\w*(chain|middleware)|_\w*"
+    r"|model_request|(pre|post)_model_hook|runnable\w*(<.*)?|channel_?write.*|\w*middleware|_\w*"
     r"|turn|task|unknown|crew|agent workflow|agentrunner|agentexecutor|invocation|running .*"
-    r"|(invoke|execute)_\w+|(generate_content|execute_task|chat) .*"
-    r"|(crew_)?[0-9a-f]{8}-[-0-9a-f]{27}|.*/.*|",  # an id, a route, or nothing
+    r"|(invoke|execute)_(agent|model|llm|tools?)|(generate_content|execute_task|invoke_workflow|chat) .*"
+    r"|(crew_)?[0-9a-f]{8}-[-0-9a-f]{27}|",  # an id, or nothing
     re.IGNORECASE,
 )
+# A span of such a name is a function or a route, but an agent may well be called `supply_chain`.
+_CODE = re.compile(r"\w*chain|(invoke|execute)_\w+|.*/.*", re.IGNORECASE)
 _DECORATION = re.compile(
     r"^(invoke_agent |agent_run \[|agent run: )|\]$| run$|\.[^.]*\._execute_core$|\.[a-z_][a-z_]*$"
 )
@@ -35,18 +37,18 @@ def agent_name(name: Any) -> str | None:
 def owner(span: Span, kind: str | None, outer: Owner, is_root: bool) -> Owner:
     """The agent that a span names or, failing that, the one around it."""
     attributes = span.attributes
-    stated = agent_name(first(attributes, "gen_ai.agent.name", "agent.name", "graph.node.id", "agent_name"))
-    stated = stated or _graph_agent(span)
+    stated = _verbatim(first(attributes, "gen_ai.agent.name", "agent.name", "agent_name"))
+    stated = stated or agent_name(attributes.get("graph.node.id")) or _graph_agent(span)
     if not stated and kind == "agent":
-        stated = agent_name(attributes.get("role") or span.name)
+        # One tracer marks every span with "agent" in its name as an agent.
+        is_sure = "agent" not in span.name.lower().removeprefix("invoke_agent ")
+        stated = agent_name(attributes.get("role")) or (agent_name if is_sure else _guess)(span.name)
     if stated or outer.stated:
         return Owner(stated or outer.name, True)
     if path := attributes.get("traceloop.entity.path"):
         guess = _first_agent(str(path).split("."))
     else:
-        guess = (
-            agent_name(span.name) if kind == "chain" or not (kind or is_root or span.name.isupper()) else None
-        )
+        guess = _guess(span.name) if kind == "chain" or not (kind or is_root or span.name.isupper()) else None
     return Owner(guess or outer.name)
 
 
@@ -63,7 +65,17 @@ def _graph_agent(span: Span) -> str | None:
         for key in ("lc_agent_name", "langgraph_checkpoint_ns")
     )
     nodes = [part.partition(":")[0] for part in str(unpack(place)).split("|")] if place else []
-    return agent_name(unpack(name)) or _first_agent(nodes)
+    return _verbatim(unpack(name)) or _first_agent(nodes)
+
+
+def _verbatim(name: Any) -> str | None:
+    """A name that is given as an agent's has no decoration: `billing.audit` is not `billing`."""
+    return name[:200].strip() if agent_name(name) else None
+
+
+def _guess(name: str) -> str | None:
+    agent = _agent_name(name)
+    return None if agent and _CODE.fullmatch(agent) else agent
 
 
 def _first_agent(nodes: list[str]) -> str | None:

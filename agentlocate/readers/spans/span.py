@@ -11,6 +11,7 @@ from agentlocate.readers.values import Json, as_text
 # Tools with a layout of their own are put in OpenInference's terms.
 KIND, INPUT, OUTPUT, METADATA = "openinference.span.kind", "input.value", "output.value", "metadata"
 
+_HIDDEN = "__REDACTED__"  # what OpenInference writes where it was told to hide content
 # LangGraph hands off, and waits for a person, by raising an exception.
 _HANDOFF = re.compile(r"(\S*\.)?(ParentCommand|GraphInterrupt|\(?\[?Interrupt\(|Command\()")
 
@@ -30,6 +31,8 @@ class Span:
     events: list[tuple[str, Json]] = field(default_factory=list)
 
     def __post_init__(self) -> None:
+        if _HIDDEN in self.attributes.values():
+            self.attributes = {key: value for key, value in self.attributes.items() if value != _HIDDEN}
         if self.error is not None:
             raised = (event.get("exception.message") for name, event in self.events if name == "exception")
             text = as_text(next(raised, None) or self.error or self.attributes.get("error.type"))

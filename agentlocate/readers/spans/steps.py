@@ -96,7 +96,7 @@ class _Run:
         if prompt and len(task) < SHORTEST_TASK:
             task = prompt
         crashed = self.root.span.error is not None and (self.root.kind != "model" or messages[-1].error)
-        if crashed and not fields.get("outcome"):
+        if crashed:
             fields = {**fields, "outcome": "failed"}
         return self.transcript.trace(
             **{"id": self.root.span.trace, "task": task, "missing": missing, **fields}

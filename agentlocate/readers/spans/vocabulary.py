@@ -66,6 +66,7 @@ def inputs(span: Span) -> list[Message]:
         or _listed(span, "user", "llm.input_messages", "gen_ai.prompt")
         or [part for name, event in span.events if name.endswith(".message") for part in _event(name, event)]
         or parse_payload(first(span.attributes, "gcp.vertex.agent.llm_request", *_RAW_INPUT), "user")
+        or parse_payload(_stated(span, "gen_ai.prompt"), "user")
     )
 
 
@@ -76,6 +77,7 @@ def outputs(span: Span) -> list[Message]:
         or _listed(span, "agent", "llm.output_messages", "gen_ai.completion")
         or next((_event(name, event) for name, event in span.events if name == "gen_ai.choice"), [])
         or parse_payload(first(span.attributes, "gcp.vertex.agent.llm_response", *_RAW_OUTPUT), "agent")
+        or parse_payload(_stated(span, "gen_ai.completion"), "agent")
     )
 
 
