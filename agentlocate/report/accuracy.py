@@ -4,6 +4,7 @@ import base64
 import io
 from collections.abc import Sequence
 from dataclasses import dataclass
+from random import Random
 from typing import TYPE_CHECKING
 
 from agentlocate.errors import InputError
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from agentlocate.evaluation import Evaluation
 
 LEAST_LABELS = 20  # with fewer, every interval spans most of the scale
+MOST_FOR_FRONTIER = 300  # it takes hundreds of fits
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +57,12 @@ def accuracy(results: Sequence[Attributed]) -> Accuracy:
             _plot(risk_coverage(evaluation), "How often it is wrong if only the surest traces are answered"),
         ]
         if len({verdict.judge for case in cases for verdict in case.verdicts}) > 1:
+            if len(cases) > MOST_FOR_FRONTIER:
+                cases = Random(0).sample(cases, MOST_FOR_FRONTIER)
+                found.notes.append(
+                    f"The frontier is drawn from {len(cases)} of the labelled traces, picked at random. "
+                    "`agentlocate tradeoff` uses them all."
+                )
             study = tradeoff(cases)
             found.notes += [note for note in study.notes if note not in found.notes]
             found.plots.append(_plot(frontier(study), "Accuracy against cost, for parts of the pool"))

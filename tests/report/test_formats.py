@@ -87,12 +87,14 @@ def test_steps_that_a_trace_lacks_are_not_linked():
 
 
 @pytest.mark.slow
-def test_labels_add_the_evaluation_and_its_plots():
+def test_labels_add_the_evaluation_and_its_plots(monkeypatch):
+    monkeypatch.setattr("agentlocate.report.accuracy.MOST_FOR_FRONTIER", 25)
     runs = [result(f"run{n}", step=n % 3, label={"step": n % 3}) for n in range(30)]
     second = Verdict(trace="run", judge="b", step=0)
     html = written("r.html", *[attributed(trace, *said.verdicts, second) for trace, said in runs])
     assert "This pool, calibrated" in html
     assert html.count('src="data:image/png') == 3
+    assert "frontier is drawn from 25 of" in html
 
 
 def test_labels_that_cannot_be_evaluated_leave_a_note():

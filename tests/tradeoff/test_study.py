@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from agentlocate import Case, InputError, Label, Locator, Usage, Verdict, evaluate, tradeoff
+from agentlocate.evaluation.frontier import trials
 from agentlocate.plots.frontier import frontier
 from tests.tradeoff.pools import STEPS, judged, labelled
 
@@ -147,3 +148,12 @@ def test_the_chart_shows_the_frontier_and_marks_synthetic_traces():
     assert "synthetic" in figure.axes[0].get_title("left")
     drawn = {tuple(point) for line in figure.axes[0].lines for point in line.get_xydata().tolist()}
     assert {(point.cost.tokens, point.step_accuracy.value) for point in result.frontier} <= drawn
+
+
+def test_thinning_the_inner_fits_leaves_the_frontier_alone(result, monkeypatch):
+    monkeypatch.setattr(trials, "MOST_TO_COMPARE", 40)
+    allowed = np.arange(100) % 5 > 0
+    assert trials.thinned(allowed).sum() == (trials.thinned(allowed) & allowed).sum() == 40
+    thinned = tradeoff(CASES, budget=1500)
+    assert (thinned.frontier, thinned.choice.pool) == (result.frontier, result.choice.pool)
+    assert thinned.choice.step_accuracy.value > 0.8

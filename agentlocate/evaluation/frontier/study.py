@@ -12,7 +12,7 @@ from agentlocate.evaluation.crossval import labelled_table
 from agentlocate.evaluation.frontier.results import UNITS, Choice, Measure, Point, Tradeoff, Worth
 from agentlocate.evaluation.frontier.search import Score, Search, pareto
 from agentlocate.evaluation.frontier.simulation import LEAST_PRESENT, Lineup, Place, Simulator, before
-from agentlocate.evaluation.frontier.trials import Trials
+from agentlocate.evaluation.frontier.trials import Trials, thinned
 from agentlocate.evaluation.outcomes import Marker, Outcomes
 from agentlocate.evaluation.rivals import Entry
 from agentlocate.fusion.bayesian import Bayesian
@@ -84,7 +84,7 @@ class _Study:
 
     def contenders(self, without: int | None = None) -> list[Score]:
         """The whole search and its cross-validation, blind to the labels of the fold `without`."""
-        train = np.ones_like(self.fair) if without is None else ~self.trials.folds[without]
+        train = np.ones_like(self.fair) if without is None else thinned(~self.trials.folds[without])
         finalists = Search(self.simulator, self.quick, self.by, train).finalists(self.budget)
         if without is not None:  # only the frontier that is shown needs the pools beyond the budget
             finalists = [each for each in finalists if self.simulator.price(each, self.by) <= self.budget]

@@ -16,8 +16,12 @@ from agentlocate.fusion.methods import Method
 from agentlocate.fusion.predictor import Predictor
 from agentlocate.fusion.voting import Consensus
 
+# Most fits serve only to repeat the choice in each fold. This keeps their time from growing.
+MOST_TO_COMPARE = 300
+
 
 class _Split(NamedTuple):
+    train: Bools
     test: Bools
     marker: Marker
     predictor: Predictor  # knows which systems the other cases can calibrate
@@ -63,17 +67,28 @@ class Trials:
     def _make_split(self, held_out: frozenset[int]) -> _Split:
         table = self.simulator.table
         test = np.any([self.folds[index] for index in held_out], axis=0)
-        return _Split(test, Marker(table.where(test)), Predictor.fit(table.where(~test), Consensus())[0])
+        train = thinned(~test) if len(held_out) > 1 else ~test
+        return _Split(
+            train, test, Marker(table.where(test)), Predictor.fit(table.where(train), Consensus())[0]
+        )
 
     def _mark(self, lineup: Lineup, held_out: frozenset[int]) -> Floats:
         """The aggregator is fitted apart, since `Predictor.fit` would cross-validate again for step sets."""
-        test, marker, predictor = self._split(held_out)
+        train, test, marker, predictor = self._split(held_out)
         view = self._view(lineup)
         if predictor.limits:
             regulars = [place.judge for place in lineup if not place.stage]
-            learned = {"aggregator": self._aggregator.fit(view.where(~test)), "regulars": regulars}
+            learned = {"aggregator": self._aggregator.fit(view.where(train)), "regulars": regulars}
             predictor = predictor.model_copy(update=learned)
         table = view.where(test)
         prediction = predictor.predict(table)
         heard = answered(table, prediction) if lineup else prediction.fitted
         return np.array(marker.mark(prediction.probabilities, heard))
+
+
+def thinned(cases: Bools) -> Bools:
+    """These cases or, of many, a fixed random sample."""
+    order = np.random.default_rng(0).permutation(len(cases))
+    sample = np.zeros_like(cases)
+    sample[order[cases[order]][:MOST_TO_COMPARE]] = True
+    return sample
