@@ -72,7 +72,8 @@ class Calibration(BaseModel):
         reason = self._mismatch(case)
         if reason or not system:
             fitted_for = ", ".join(system.name for system in self.card.systems)
-            return _uncalibrated(case, reason or f"it was fitted for another system ({fitted_for})")
+            advice = "" if case.trace.system else '. If this run is of it, put that name in its "system"'
+            return _uncalibrated(case, reason or f"it was fitted for another system ({fitted_for}){advice}")
         table = Table.of([Case(case.trace.model_copy(update={"label": None}), case.verdicts)], system.name)
         probabilities, in_set, [fitted] = self.predictor.predict(table)
         heard = {verdict.judge for verdict in case.verdicts if verdict.error is None}

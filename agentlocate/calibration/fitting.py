@@ -32,8 +32,7 @@ def calibrate(cases: Iterable[Case], *, method: str = "blend", coverage: float =
     if not predictor.limits:
         raise InputError(
             f"Too little to calibrate on: a system needs at least {LEAST_TRACES} labels, of 2 tasks or more, "
-            f"and 30 or more work better. Label more; if these {len(table)} come from one system, give them "
-            'the same "system".'
+            f"and 30 or more work better. {_remedy(table)}"
         )
     measured = _measure(table, held_out) if held_out is not None and table.measurable.any() else None
     traces = [case.trace for case in table.cases]
@@ -60,6 +59,14 @@ def _whole_table(cases: Iterable[Case]) -> tuple[Table, list[str]]:
     if not any(verdict.error is None for case in kept for verdict in case.verdicts):
         raise InputError("No judge gave a verdict, so there is nothing to learn from.")
     return Table.of(kept), notes
+
+
+def _remedy(table: Table) -> str:
+    if len(table) < LEAST_TRACES:
+        return f"Label more: there {'is' if len(table) == 1 else 'are'} {len(table)}."
+    if len(np.unique(table.tasks)) == 1:
+        return f'These {len(table)} are all of one task: check their "group".'
+    return f'Label more; if these {len(table)} come from one system, give them the same "system".'
 
 
 def _measure(table: Table, held_out: Floats) -> Section:

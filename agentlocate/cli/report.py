@@ -6,7 +6,6 @@ from typing import Annotated
 from typer import Option
 
 from agentlocate.cli.options import CalibrationFile, LabelsFile, Options, shared_options
-from agentlocate.errors import InputError
 
 Outputs = Annotated[
     list[Path], Option("--output", "-o", metavar="FILE", help="A .html, .md or .csv file. Repeatable.")
@@ -16,7 +15,7 @@ Outputs = Annotated[
 @shared_options
 def report(
     options: Options,
-    outputs: Outputs,
+    output: Outputs,
     calibration: CalibrationFile = None,
     labels: LabelsFile = None,
     no_accuracy: Annotated[bool, Option("--no-accuracy", help="Skip the evaluation, which is slow.")] = False,
@@ -31,12 +30,9 @@ def report(
     from agentlocate.report.formats import check_suffix, write_report
     from agentlocate.wording import counted
 
-    inputs = {Path(path).resolve() for path in (*options.paths, *(options.verdicts or ()), labels) if path}
-    for output in outputs:
-        check_suffix(output)
-        if output.resolve() in inputs:
-            raise InputError(f"{output} is an input of this command. Choose another name for -o.")
+    for path in output:
+        check_suffix(path)
     with Session(options, calibration) as session:
         results = [(case.trace, fuse(case, session.locator.calibration)) for case in session.cases(labels)]
-        write_report(results, *outputs, evaluate=not no_accuracy)
-        warn(f"Wrote {counted(len(results), 'trace')} to {', '.join(map(str, outputs))}.")
+        write_report(results, *output, evaluate=not no_accuracy)
+        warn(f"Wrote {counted(len(results), 'trace')} to {', '.join(map(str, output))}.")

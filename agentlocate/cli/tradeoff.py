@@ -46,9 +46,6 @@ def tradeoff(
 
     if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise InputError(f"--plot {plot}: end the name in .png, .svg or .pdf.")
-    inputs = [options.config, labels, *options.paths, *(options.verdicts or ())]
-    if output and output.resolve() in [Path(path).resolve() for path in inputs if path]:
-        raise InputError(f"-o {output} would overwrite an input. Choose another name.")
     if budget is None and (options.max_cost_per_trace or options.max_tokens_per_trace):
         raise InputError(
             "caps limit calls, and tradeoff makes none. Limit the choice with --budget and --by."

@@ -51,3 +51,9 @@ def test_evaluate_writes_json_alone():
 def test_a_wrong_setting_is_refused_before_any_judge_is_paid(server):
     done = command("calibrate", "runs.jsonl", *server.flags("a"), *POOL[2:], "--coverage", 90, "-o", "c.json")
     assert done.returncode == 2 and "0.9" in done.stderr and not server.calls and not Path("c.json").exists()
+
+
+def test_calibrate_does_not_overwrite_its_labels():
+    before = Path("labels.csv").read_text()
+    done = command("calibrate", "runs.jsonl", *POOL, "-o", "./labels.csv")
+    assert (done.returncode, Path("labels.csv").read_text()) == (2, before)

@@ -172,3 +172,15 @@ def test_other_files_are_refused(content):
     Path("c.json").write_bytes(content)
     with pytest.raises(InputError, match="not a calibration"):
         Calibration.load("c.json")
+
+
+def test_many_labels_of_one_task_are_refused_for_that_reason():
+    with pytest.raises(InputError, match='all of one task: check their "group"'):
+        calibrate([changed(case, group="only") for case in simulated(20, POOL)])
+
+
+def test_a_run_that_is_not_recognised_is_told_how_to_claim_its_system():
+    calibration = calibrate(simulated(20, POOL, system=None))
+    odd = Case(changed(Case(trace(steps=80), []), system=None).trace, NEW[0].verdicts)
+    assert 'put that name in its "system"' in fuse(odd, calibration).notes[0]
+    assert fuse(changed(odd, system=calibration.card.systems[0].name), calibration).calibrated

@@ -120,7 +120,7 @@ def test_what_a_file_cannot_hold_is_refused():
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        (["-o", "verdicts.jsonl"], "overwrite"),
+        (["-o", "verdicts.jsonl"], "overwritten"),
         (["--plot", "chart.txt"], ".png"),
         (["--max-cost-per-trace", 1], "--budget"),
     ],
