@@ -14,6 +14,8 @@ from agentlocate.readers.outcome import run_fields
 from agentlocate.readers.source import Source
 from agentlocate.readers.values import Json, as_text, optional_text
 
+_OWN = frozenset(Trace.model_fields)
+
 
 def matches(record: Json) -> bool:
     return "steps" in record and record.keys().isdisjoint(
@@ -27,8 +29,11 @@ def is_whole(record: Json) -> bool:
 
 def read(records: list[Json], source: Source) -> Iterator[Trace]:
     for record in records:
-        run = run_fields(record)
-        fields = {**run, **record, "id": run["id"] or "", "outcome": run["outcome"]}
+        fields = {"id": "", **record}
+        # Looking for other names is a sixth of the time that a short trace takes, so ours go without.
+        if not (record.keys() <= _OWN and record.get("outcome") in (None, "failed", "succeeded")):
+            run = run_fields(record)
+            fields = {**run, **record, "id": run["id"] or "", "outcome": run["outcome"]}
         try:
             trace = Trace.model_validate(fields)
         except ValidationError:
@@ -51,7 +56,7 @@ def _tidied(fields: Json) -> Json:
     texts = {key: optional_text(fields.get(key)) for key in ("task", "group", "system", "expected")}
     steps = [_tidied_step(number, step) for number, step in enumerate(fields["steps"])]
     given = {key: value for key, value in fields.items() if value is not None}
-    return {**given, **texts, "steps": steps}
+    return {**given, **texts, "id": as_text(fields["id"]), "steps": steps}
 
 
 def _tidied_step(number: int, step: Any) -> Json:
