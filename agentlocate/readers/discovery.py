@@ -12,18 +12,21 @@ from pathlib import Path
 from agentlocate.errors import InputError
 from agentlocate.readers.decoding import MAX_CHARS
 from agentlocate.readers.source import Source
+from agentlocate.readers.spans.spool import Spool
 
 SUFFIXES = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".txt", ".log")
 
 _REFERENCE = re.compile(rb'"(?:trajectory_path|continued_trajectory_ref)"\s*:\s*"([^"]+)"')
 
 
-def discover(paths: Iterable[str | Path], columns: Mapping[str, str]) -> Iterator[Source | InputError]:
+def discover(
+    paths: Iterable[str | Path], columns: Mapping[str, str], spool: Spool
+) -> Iterator[Source | InputError]:
     """A source for each file, once, and an error for each folder that has none."""
     files: dict[Path, tuple[str, bool]] = {}
     for path in map(Path, paths):
         if str(path) == "-":
-            yield Source("standard input", "stdin", None, columns)
+            yield Source("standard input", "stdin", None, columns, spool=spool)
             continue
         is_folder = os.path.isdir(path)  # noqa: PTH112 - never raises, and opening will say what is wrong
         found = list(_walk(path)) if is_folder else [path]
@@ -31,28 +34,25 @@ def discover(paths: Iterable[str | Path], columns: Mapping[str, str]) -> Iterato
             yield InputError(f"{path}: holds no file that ends in {', '.join(SUFFIXES)}.")
         for file in found:
             files.setdefault(Path(os.path.normpath(file.absolute())), (str(file), is_folder))
-    parts, logs = _companions(list(files)) if len(files) > 1 else (set(), [])
+    parts = _companions(list(files)) if len(files) > 1 else set()
     for file, stem in _stems([file for file in files if file not in parts]).items():
         name, in_folder = files[file]
-        yield Source(name, stem, file, columns, logs, in_folder)
+        yield Source(name, stem, file, columns, in_folder, spool=spool)
 
 
-def _companions(files: list[Path]) -> tuple[set[Path], list[Path]]:
-    """The files that are read as part of another, and those among them that hold OpenTelemetry logs."""
-    parts, logs = set(), []
+def _companions(files: list[Path]) -> set[Path]:
+    """The files that are read as part of another."""
+    parts = set()
     sessions = {file.with_name(file.name.partition(".")[0]) for file in files if file.name.partition(".")[0]}
     for file in files:
         if file.parent.name == "subagents" and (
             file.parent.parent in sessions or file.name.endswith(".meta.json")
         ):
             parts.add(file)
-        head = _content(file, 1000)
-        if b"resourceLogs" in head and b"resourceSpans" not in _content(file, MAX_CHARS):
-            logs.append(file)
-        elif b'"ATIF-' in head:
+        if b'"ATIF-' in _content(file, 1000):
             names = (os.fsdecode(name) for name in _REFERENCE.findall(_content(file, MAX_CHARS)))
             parts |= {Path(os.path.normpath(file.parent / name)) for name in names} - {file}
-    return parts.union(logs), logs
+    return parts
 
 
 def _content(file: Path, size: int) -> bytes:

@@ -1,6 +1,6 @@
 """Records to traces: recognises each record's format and keeps one bad run from spoiling the others."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import chain
 from typing import Any
@@ -11,6 +11,7 @@ from agentlocate.errors import InputError, describe
 from agentlocate.model import Trace
 from agentlocate.readers import registry
 from agentlocate.readers.decoding import MAX_CHARS, PLAIN_TEXT, TOO_LARGE, Record
+from agentlocate.readers.messages.snapshots import folded
 from agentlocate.readers.problems import UNEXPECTED, unreadable
 from agentlocate.readers.registry import Format
 from agentlocate.readers.source import Source
@@ -40,7 +41,7 @@ class Dispatcher:
 
     def read(self, records: Iterable[Record], depth: int = 0) -> Results:
         """Runs as they come while each is one record. The first part of a run takes the rest with it."""
-        records = iter(records)
+        records = folded(records)
         strays: list[Record] = []  # bookkeeping may stand before the first record that shows the format
         last: Named | None = None
         any_run = False
@@ -113,15 +114,7 @@ class Dispatcher:
         return any(field_name(name) in map(field_name, row) for name in named)
 
     def _run(self, known: Named, records: Any) -> Results:
-        name, format = known
-        try:
-            yield from format.read(records, self.source)
-        except InputError as error:
-            yield error
-        except ValidationError as error:
-            yield InputError(f"{describe(error)}. See docs/traces.md for the {name} format.")
-        except UNEXPECTED as error:
-            yield unreadable(f"cannot be read as {name}", error)
+        return guarded(known[0], lambda: known[1].read(records, self.source))
 
     def _unknown(self, value: Any) -> InputError:
         is_other = False
@@ -140,6 +133,18 @@ class Dispatcher:
             f"is in no known format: found {seen}. Supported: {registry.names()}. "
             "For a table of steps, name its columns: --column agent=NAME --column content=NAME."
         )
+
+
+def guarded(name: str, read: Callable[[], Iterable[Trace | InputError]]) -> Results:
+    """What the named format reads, with an error in the place of whatever it raises."""
+    try:
+        yield from read()
+    except InputError as error:
+        yield error
+    except ValidationError as error:
+        yield InputError(f"{describe(error)}. See docs/traces.md for the {name} format.")
+    except UNEXPECTED as error:
+        yield unreadable(f"cannot be read as {name}", error)
 
 
 def _placed(error: InputError, number: int, depth: int) -> InputError:

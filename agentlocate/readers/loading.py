@@ -2,6 +2,8 @@
 
 import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import closing
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -14,11 +16,13 @@ from agentlocate.model import Trace
 from agentlocate.readers import registry
 from agentlocate.readers.decoding import Record, read_records
 from agentlocate.readers.discovery import discover
-from agentlocate.readers.dispatch import Dispatcher, Named, NotTraces, Results
+from agentlocate.readers.dispatch import Dispatcher, Named, NotTraces, Results, guarded
+from agentlocate.readers.formats import otel
 from agentlocate.readers.formats.table import FIELDS
 from agentlocate.readers.media import drop_encoded_media
 from agentlocate.readers.outcome import answered_outcome
 from agentlocate.readers.source import Source
+from agentlocate.readers.spans.spool import Spool
 from agentlocate.readers.values import field_name, unpack
 
 logger = logging.getLogger("agentlocate")
@@ -44,10 +48,7 @@ def load_traces(
     }
     if unknown := columns.keys() - FIELDS.keys():
         raise InputError(f'"{min(unknown)}" is not a field of a table. The fields are: {", ".join(FIELDS)}.')
-    results = chain.from_iterable(
-        [source] if isinstance(source, InputError) else _finished(_read_file(source, forced), source)
-        for source in discover(paths, columns)
-    )
+    results = _read_all(partial(discover, paths, columns), partial(_read_file, forced=forced))
     return _unique(results, on_error)
 
 
@@ -55,7 +56,7 @@ def to_traces(obj: object, format: str | None = None) -> list[Trace]:
     """The traces in a list of messages, a framework's result, or whatever JSON a file could hold."""
     if isinstance(obj, Trace):
         return [obj]
-    source = Source(f"the {type(obj).__name__}", "trace")
+    described = f"the {type(obj).__name__}"
     try:
         # The SDKs' result objects are no data themselves, but each has a method that gives it.
         method = next((name for name in _EXPORT_METHODS if hasattr(obj, name)), None)
@@ -70,13 +71,32 @@ def to_traces(obj: object, format: str | None = None) -> list[Trace]:
         )
         value = orjson.loads(text)
     except ValueError as error:
-        raise InputError(f"{source.name} cannot be turned into JSON: {error}") from error
-    dispatcher = Dispatcher(source, registry.named(format) if format else None)
-    return list(_unique(_finished(dispatcher.read([Record(0, value)]), source), None))
+        raise InputError(f"{described} cannot be turned into JSON: {error}") from error
+    forced = registry.named(format) if format else None
+    results = _read_all(
+        lambda spool: [Source(described, "trace", spool=spool)],
+        lambda source: Dispatcher(source, forced).read([Record(0, value)]),
+    )
+    return list(_unique(results, None))
 
 
 def _plain(value: Any) -> Any:
     return value.to_dict() if hasattr(value, "to_dict") else getattr(value, "__dict__", None) or str(value)
+
+
+def _read_all(
+    find: Callable[[Spool], Iterable[Source | InputError]], read: Callable[[Source], Results]
+) -> Results:
+    """OpenTelemetry's runs come last, since any later file may have more of their spans."""
+    with closing(Spool()) as spool:
+        spooled = {}
+        for source in find(spool):
+            yield from [source] if isinstance(source, InputError) else _finished(read(source), source)
+            if isinstance(source, Source) and source.name in spool.pieces:
+                spooled[source.name] = source
+        spool.join()
+        for source in spooled.values():
+            yield from _finished(guarded("otel", partial(otel.runs, source)), source)
 
 
 def _read_file(source: Source, forced: Named | None) -> Results:
@@ -90,7 +110,7 @@ def _read_file(source: Source, forced: Named | None) -> Results:
 def _finished(results: Results, source: Source) -> Results:
     """Broken runs are counted too, so that repairing one does not renumber those after it."""
     head = list(islice(results, 2))
-    if not head:
+    if not head and source.name not in source.spool.pieces:
         yield InputError(f"{source.name}: is empty, or has only a header.")
     for number, result in enumerate(chain(head, results), 1):
         if isinstance(result, Trace):

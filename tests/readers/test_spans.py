@@ -344,3 +344,35 @@ def test_the_first_conventions_whole_prompt_and_completion():
         == outline(one([as_events]))
         == [f"user user: {TASK}", "agent assistant: 7"]
     )
+
+
+@pytest.mark.parametrize(
+    ("name", "kind", "attributes", "agent"),
+    [
+        ("task", "AGENT", {}, "task"),
+        ("invoke_agent task", "AGENT", {}, "task"),
+        ("run", "CHAIN", {"gen_ai.agent.name": "task"}, "task"),
+        ("model", "CHAIN", {"metadata.lc_agent_name": "task"}, "task"),
+        ("task.agent", None, {"traceloop.span.kind": "agent", "traceloop.entity.name": "task"}, "task"),
+        ("task", "CHAIN", {}, "boss"),
+        ("agent", "AGENT", {}, "boss"),
+    ],
+)
+def test_task_is_an_agent_only_if_it_is_marked_as_one(name, kind, attributes, agent):
+    spans = [
+        span("1", None, "boss", "AGENT", 0, 9),
+        span("2", "1", name, kind, 1, 8, **attributes),
+        span("3", "2", "llm", "LLM", 3, 4, ASKED, "7"),
+    ]
+    assert one(spans).steps[-1].agent == agent
+
+
+@pytest.mark.parametrize(
+    ("name", "agent"), [("billing.audit", "billing.audit"), ("gpt-4.1", "gpt-4.1"), ("Clerk.run", "Clerk")]
+)
+def test_a_dotted_name_in_a_path_is_known_from_its_own_span(name, agent):
+    spans = [
+        span("1", None, f"{name}.task", "CHAIN", 0, 9, **{"traceloop.entity.name": name}),
+        span("2", "1", "llm", "LLM", 3, 4, ASKED, "7", **{"traceloop.entity.path": f"{name}.agent"}),
+    ]
+    assert one(spans).steps[-1].agent == agent

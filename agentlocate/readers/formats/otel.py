@@ -6,13 +6,11 @@ from typing import Any
 
 from agentlocate.errors import InputError
 from agentlocate.model import Trace
-from agentlocate.readers.decoding import read_objects
 from agentlocate.readers.problems import UNEXPECTED, unreadable
 from agentlocate.readers.source import Source
 from agentlocate.readers.spans import otlp
 from agentlocate.readers.spans.autogen_runtime import team_runs
 from agentlocate.readers.spans.span import KIND, Span, hex_id, seconds
-from agentlocate.readers.spans.spool import batches
 from agentlocate.readers.spans.steps import NoRuns, span_traces
 from agentlocate.readers.values import Json, as_text, dig, first, objects, unpack
 
@@ -45,29 +43,38 @@ def is_whole(record: Json) -> bool:
     return False
 
 
-def read(records: Iterable[Json], source: Source) -> Iterator[Trace | InputError]:
-    nothing: InputError | None = InputError(_NO_SPANS)
-    logs = (record for path in source.logs for record in read_objects(path))
+def read(records: Iterable[Json], source: Source) -> Iterator[InputError]:
+    """Only stores the spans, since another file may have more of their traces. `runs` gives the traces."""
     broken: list[InputError] = []
-    for spans in batches(_items(chain(records, logs), broken)):
+    source.spool.add(source.name, _items(records, broken)).is_sound = not broken
+    yield from broken
+
+
+def runs(source: Source) -> Iterator[Trace | InputError]:
+    """The runs whose root is in this source, once all sources are read and the spool is joined."""
+    pieces = source.spool.pieces[source.name]
+    nothing = None if source.spool.has_spans else InputError(_NO_SPANS)
+    any_run = False
+    for spans in chain.from_iterable(map(source.spool.batches, pieces)):
         teams, spans = team_runs(spans)
         for run in chain(teams, span_traces(spans, _SETTING)):
             if isinstance(run, NoRuns):
-                nothing = nothing and run
+                nothing = run
             else:
-                nothing = None
+                any_run = True
                 yield run
-    yield from broken or filter(None, [nothing])
+    if nothing and not any_run and all(piece.is_sound and not piece.gave_spans for piece in pieces):
+        yield nothing
 
 
 def _items(records: Iterable[Json], broken: list[InputError]) -> Iterator[Span | otlp.Logged]:
     for record in records:
-        for raw in filter(_is_span, _listed(record)):
+        listed = ((raw, "body" in raw) for raw in filter(_is_span, _listed(record)))
+        for raw, is_log in chain(listed, ((raw, True) for raw in otlp.log_records(record))):
             try:
-                yield otlp.logged(raw) if "body" in raw else read_span(raw)
+                yield otlp.logged(raw) if is_log else read_span(raw)
             except UNEXPECTED as error:
                 broken.append(unreadable(f"span {first(raw, *_SPAN_IDS, 'name')!s:.60}", error))
-        yield from otlp.log_events(record)
 
 
 def read_span(raw: Json) -> Span:

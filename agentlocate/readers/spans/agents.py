@@ -1,6 +1,7 @@
 """Which agent a span belongs to."""
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -15,6 +16,9 @@ _PLUMBING = re.compile(
     r"|(crew_)?[0-9a-f]{8}-[-0-9a-f]{27}|",  # an id, or nothing
     re.IGNORECASE,
 )
+# Plumbing only as long as nothing marks it as an agent. Frameworks mark some of the rest so.
+_WORD = re.compile(r"task|turn|prompt", re.IGNORECASE)
+_METHOD = re.compile(r"[A-Z]\w*\.[a-z_]+")
 # A span of such a name is a function or a route, but an agent may well be called `supply_chain`.
 _CODE = re.compile(r"\w*chain|(invoke|execute)_\w+|.*/.*", re.IGNORECASE)
 _DECORATION = re.compile(
@@ -34,19 +38,30 @@ def agent_name(name: Any) -> str | None:
     return _agent_name(name) if isinstance(name, str) else None
 
 
-def owner(span: Span, kind: str | None, outer: Owner, is_root: bool) -> Owner:
+def dotted_names(spans: Iterable[Span]) -> set[str]:
+    """The names with a dot in them, which OpenLLMetry's paths do not escape. `Clerk.run` is the clerk."""
+    names = (str(span.attributes.get("traceloop.entity.name")) for span in spans)
+    return {name for name in names if "." in name and not _METHOD.fullmatch(name)}
+
+
+def owner(span: Span, kind: str | None, outer: Owner, is_root: bool, dotted: set[str]) -> Owner:
     """The agent that a span names or, failing that, the one around it."""
     attributes = span.attributes
     stated = _verbatim(first(attributes, "gen_ai.agent.name", "agent.name", "agent_name"))
     stated = stated or agent_name(attributes.get("graph.node.id")) or _graph_agent(span)
     if not stated and kind == "agent":
+        name = span.name.removeprefix("invoke_agent ")
         # One tracer marks every span with "agent" in its name as an agent.
-        is_sure = "agent" not in span.name.lower().removeprefix("invoke_agent ")
-        stated = agent_name(attributes.get("role")) or (agent_name if is_sure else _guess)(span.name)
+        is_sure = "agent" not in name.lower()
+        stated = (
+            agent_name(attributes.get("role"))
+            or _verbatim(attributes.get("traceloop.entity.name") or _word(name))
+            or (agent_name if is_sure else _guess)(span.name)
+        )
     if stated or outer.stated:
         return Owner(stated or outer.name, True)
     if path := attributes.get("traceloop.entity.path"):
-        guess = _first_agent(str(path).split("."))
+        guess = _first_agent(_segments(str(path), dotted))
     else:
         guess = _guess(span.name) if kind == "chain" or not (kind or is_root or span.name.isupper()) else None
     return Owner(guess or outer.name)
@@ -70,7 +85,11 @@ def _graph_agent(span: Span) -> str | None:
 
 def _verbatim(name: Any) -> str | None:
     """A name that is given as an agent's has no decoration: `billing.audit` is not `billing`."""
-    return name[:200].strip() if agent_name(name) else None
+    return name[:200].strip() if agent_name(name) or _word(name) else None
+
+
+def _word(name: Any) -> str | None:
+    return name if isinstance(name, str) and _WORD.fullmatch(name) else None
 
 
 def _guess(name: str) -> str | None:
@@ -78,10 +97,16 @@ def _guess(name: str) -> str | None:
     return None if agent and _CODE.fullmatch(agent) else agent
 
 
+def _segments(path: str, dotted: set[str]) -> list[str]:
+    """A path cut at each dot that is not inside one of the names."""
+    names = sorted((name for name in dotted if name in path), key=len, reverse=True)
+    return re.findall(rf"(?:{'|'.join([*map(re.escape, names), '[^.]+'])})(?![^.])", path)
+
+
 def _first_agent(nodes: list[str]) -> str | None:
     """The outermost node that is an agent, counting from the last tool call: a tool may run another graph."""
     start = max((index + 1 for index, node in enumerate(nodes[:-1]) if node == "tools"), default=0)
-    return next(filter(None, map(agent_name, nodes[start:])), None)
+    return next((_verbatim(node) for node in nodes[start:] if agent_name(node)), None)
 
 
 @lru_cache(maxsize=4096)

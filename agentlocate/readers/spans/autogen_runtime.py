@@ -5,15 +5,10 @@ from collections.abc import Iterator
 
 from agentlocate.model import Trace
 from agentlocate.readers.formats.autogen import transcribe
-from agentlocate.readers.spans.span import Span
+from agentlocate.readers.spans.span import Span, is_runtime_span
 from agentlocate.readers.values import Json, dig, objects, unpack
 
 _TEAM = re.compile(r"autogen .*?([0-9a-f]{8}-[-0-9a-f]{27})")
-
-
-def is_runtime_span(span: Span) -> bool:
-    """Whether AutoGen's runtime wrote the span."""
-    return span.name.startswith("autogen ")
 
 
 def team_runs(spans: list[Span]) -> tuple[list[Trace], list[Span]]:

@@ -1,10 +1,9 @@
 """OTLP's encoding of values and log records, in camel or snake case."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from agentlocate.readers.spans.span import hex_id
+from agentlocate.readers.spans.span import hex_id, seconds
 from agentlocate.readers.values import Json, first, objects, unpack
 
 
@@ -16,6 +15,8 @@ class Logged:
     span: str
     name: str
     fields: Json
+    time: float  # 0 if it has none
+    observed: float
 
 
 def attributes(given: Any) -> Json:
@@ -39,10 +40,10 @@ def nested(document: Json, *levels: tuple[str, ...]) -> list[Json]:
     return found
 
 
-def log_events(document: Json) -> Iterator[Logged]:
+def log_records(document: Json) -> list[Json]:
     """The log records in an envelope."""
     levels = ("resourceLogs", "resource_logs"), ("scopeLogs", "scope_logs"), ("logRecords", "log_records")
-    return map(logged, nested(document, *levels))
+    return nested(document, *levels)
 
 
 def logged(record: Json) -> Logged:
@@ -51,7 +52,9 @@ def logged(record: Json) -> Logged:
     body = unpack(body if "trace_flags" in record else _value(body))
     name = first(record, "eventName", "event_name") or fields.get("event.name") or ""
     trace, span = hex_id(first(record, "traceId", "trace_id")), hex_id(first(record, "spanId", "span_id"))
-    return Logged(trace, span, name, {**fields, **body} if isinstance(body, dict) else fields)
+    observed = seconds(first(record, "observedTimeUnixNano", "observed_time_unix_nano", "observed_timestamp"))
+    time = seconds(first(record, "timeUnixNano", "time_unix_nano", "timestamp")) or observed
+    return Logged(trace, span, name, {**fields, **body} if isinstance(body, dict) else fields, time, observed)
 
 
 def _value(typed: Any) -> Any:

@@ -29,6 +29,7 @@ class Span:
     attributes: Json
     error: str | None = None
     events: list[tuple[str, Json]] = field(default_factory=list)
+    other_file: str = field(default="", compare=False)  # where it lies, if not with its trace's root
 
     def __post_init__(self) -> None:
         if _HIDDEN in self.attributes.values():
@@ -39,6 +40,11 @@ class Span:
             self.error = (
                 None if _HANDOFF.match(text) else text.partition("Traceback (most")[0].strip() or text
             )
+
+
+def is_runtime_span(span: Span) -> bool:
+    """Whether AutoGen's runtime wrote the span."""
+    return span.name.startswith("autogen ")
 
 
 def seconds(time: Any) -> float:

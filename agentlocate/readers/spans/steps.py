@@ -28,18 +28,23 @@ def span_traces(spans: Iterable[Span], setting: str, **fields: Any) -> list[Trac
         by_trace.setdefault(span.trace, []).append(span)
     found: list[Trace | InputError] = []
     built = []
-    for id, members in by_trace.items():
+    for members in by_trace.values():
         try:
             built += trees(members)
         except UNEXPECTED as error:
-            found.append(unreadable(f'trace "{id}"', error))
+            found.append(unreadable(_named(members), error))
     for nodes in runs(built):
         try:
             if trace := _Run(nodes).trace(setting, fields):
                 found.append(trace)
         except UNEXPECTED as error:
-            found.append(unreadable(f'trace "{nodes[0].span.trace}"', error))
+            found.append(unreadable(_named([node.span for node in nodes]), error))
     return found or [NoRuns(f"has no span of a model, a tool or an agent with its output. {setting}")]
+
+
+def _named(spans: list[Span]) -> str:
+    others = ", ".join(sorted({span.other_file for span in spans} - {""}))
+    return f'trace "{spans[0].trace}"' + (f", which continues in {others}" if others else "")
 
 
 class _Run:

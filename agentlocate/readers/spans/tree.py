@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from agentlocate.readers.messages.blocks import Message
 from agentlocate.readers.spans import vocabulary
-from agentlocate.readers.spans.agents import Owner, owner
+from agentlocate.readers.spans.agents import Owner, dotted_names, owner
 from agentlocate.readers.spans.span import Span
 
 MAX_DEPTH = 500
@@ -53,6 +53,7 @@ def _nodes(spans: dict[str, Span]) -> list[Node]:
         is_root = span.parent not in spans or span.parent == span.id
         children.setdefault(None if is_root else span.parent, []).append(span)
     nodes: list[Node] = []
+    dotted = dotted_names(spans.values())
     stack: list[tuple[Span, Node | None, Owner, int]] = [
         (span, None, Owner(), 0) for span in children.pop(None, [])[::-1]
     ]
@@ -61,9 +62,8 @@ def _nodes(spans: dict[str, Span]) -> list[Node]:
         if depth > MAX_DEPTH:
             raise RecursionError
         kind = vocabulary.kind_of(span)
-        node = Node(
-            span, kind, owner(span, kind, outer, span.parent not in spans), parent, len(nodes), len(nodes)
-        )
+        agent = owner(span, kind, outer, span.parent not in spans, dotted)
+        node = Node(span, kind, agent, parent, len(nodes), len(nodes))
         nodes.append(node)
         # What runs inside a tool may be another agent, even if nothing says so.
         inner = Owner(node.owner.name) if kind == "tool" else node.owner
