@@ -75,4 +75,5 @@ def main() -> None:
             os._exit(130)
         if stop.code == 141:  # nothing can be flushed to a closed pipe
             os._exit(141)
+        gc.freeze()  # spares the last collection, which takes longer than a small job
         raise
