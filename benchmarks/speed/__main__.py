@@ -76,8 +76,7 @@ def throughput(work: Path, peers: Path) -> None:
 
 
 def scale(work: Path) -> None:
-    """Four judges on a server that answers at once, so that the product's own time shows."""
-    with server(0) as root:
+    with server(0.2) as root:
         pool = write_pool(work / "scale.toml", "openai/m", f"{root}/v1", JUDGES, AT_ONCE)
         for count in 10_000, 100_000:
             traces = write_traces(work / "many.jsonl", count)
