@@ -13,7 +13,7 @@ T = TypeVar("T")
 
 # How far a quick judge may run ahead of a slow one, in small traces; a larger trace counts for more.
 WINDOW = 2048
-_CHARS_PER_UNIT = 16_000
+_CHARS_PER_UNIT = 8_000
 _STEPS_PER_UNIT = 40
 _READ_AHEAD = 32
 
