@@ -4,7 +4,6 @@ import gc
 import os
 import sys
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
@@ -46,8 +45,6 @@ def _app() -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"]},
     )
     for name in _COMMANDS.split():
-        if not find_spec(f"agentlocate.cli.{name}"):
-            continue
         module = import_module(f"agentlocate.cli.{name}")
         if hasattr(module, "app"):
             app.add_typer(module.app, name=name)

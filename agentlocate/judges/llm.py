@@ -9,8 +9,8 @@ import orjson
 from agentlocate.errors import InputError
 from agentlocate.judges.blinding import blind
 from agentlocate.judges.inquiry import Inquiry
-from agentlocate.judges.modes import MODES, VERIFIED_PER_CALL
-from agentlocate.judges.prompting import perspective_text, prompt
+from agentlocate.judges.modes import MODES
+from agentlocate.judges.prompting import MOST_CANDIDATES, perspective_text, prompt
 from agentlocate.judges.protocol import Context
 from agentlocate.judges.settings import SMALLEST_VIEW, JudgeSettings
 from agentlocate.judges.training import RECORD_FILE, TrainingRecord
@@ -90,11 +90,11 @@ class LLMJudge:
 
 def _check_scorable(settings: JudgeSettings) -> None:
     """A local model shares one probability among the steps on offer, so they must all be in one request."""
-    few = settings.shortlist != "all" and settings.shortlist <= VERIFIED_PER_CALL
+    few = settings.shortlist != "all" and settings.shortlist <= MOST_CANDIDATES
     if not (settings.mode == "survey" or (settings.mode == "verify" and few)):
         raise InputError(
             'a local model can only compare steps. Use mode = "survey", or "verify" with a shortlist of '
-            f"up to {VERIFIED_PER_CALL}."
+            f"up to {MOST_CANDIDATES}."
         )
 
 

@@ -8,7 +8,6 @@ from agentlocate.judges.replies import Candidate
 from agentlocate.views import STEP_TOKENS
 
 KEPT_PER_SEGMENT = 2
-VERIFIED_PER_CALL = MOST_CANDIDATES
 
 
 async def survey(inquiry: Inquiry) -> list[Candidate]:
@@ -43,7 +42,7 @@ async def verify(inquiry: Inquiry) -> list[Candidate]:
         return await inquiry.ask(question, shown=shown, focus=tuple(steps), claims=CLAIMS)
 
     # In step order, so that the earlier ranking does not anchor the verifier.
-    parts = _parts(sorted(suspects), VERIFIED_PER_CALL)
+    parts = _parts(sorted(suspects), MOST_CANDIDATES)
     answers = list(zip(parts, await all_of(map(examine, parts)), strict=True))
     asked = [c for steps, found in answers for c in found if c.finding.step in steps]
     volunteered = [c for _, found in answers for c in found]
