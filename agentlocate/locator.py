@@ -255,7 +255,7 @@ class Locator:
         )
         given = runs.traces if isinstance(runs, Input) else runs
         followed = given if isinstance(given, Traces) and given.follows else None
-        endings = stream(self.traces(runs), work, ordered=ordered)
+        endings = stream(self.traces(runs), work, ordered=ordered, at_once=self.pool.concurrency)
         async with aclosing(caller), aclosing(workers), aclosing(recall), aclosing(endings):
             async for ending in endings:
                 case = self.count(ending)

@@ -22,12 +22,13 @@ from agentlocate.llm.catalogue import context_window
 from agentlocate.llm.route import resolve
 from agentlocate.llm.types import Request
 from agentlocate.masking import main_text, vouch_for
-from agentlocate.model import Trace, Usage, Verdict
+from agentlocate.model import Trace, Verdict
 from agentlocate.pool import Member, Pool
 
 # All that lies between a trace and a verdict.
 _CODE = ("engine", "evidence", "judges", "llm", "masking", "model", "wording.py")
 _ROWS_A_WRITE = 64
+_PAID_THIS_TIME = {"verdicts": {"__all__": {"spent"}}}
 
 
 class _Row(BaseModel):
@@ -57,7 +58,7 @@ class Recalled:
 
     def add(self, member: Member, suspects: Sequence[int], verdict: Verdict) -> None:
         if verdict.error is None and (key := self._key(member, suspects)):
-            self.verdicts[key] = verdict.model_copy(update={"trace": "", "spent": Usage.free()})
+            self.verdicts[key] = verdict.model_copy(update={"trace": ""})
 
     def _key(self, member: Member, suspects: Sequence[int]) -> str:
         judge = self._judges.get(member.judge.name)
@@ -99,7 +100,8 @@ class Recall:
         """Keep a finished trace's verdicts, if any is new."""
         if self._keep and not judged.verdicts.keys() <= judged.row.verdicts.keys():
             judged.row.verdicts = judged.verdicts
-            self._unwritten.append((judged.digest, judged.row.model_dump_json(exclude_defaults=True)))
+            row = judged.row.model_dump_json(exclude_unset=True, exclude=_PAID_THIS_TIME)
+            self._unwritten.append((judged.digest, row))
             if len(self._unwritten) >= _ROWS_A_WRITE:
                 self._write()
 

@@ -12,22 +12,31 @@ from agentlocate.model import Trace
 
 T = TypeVar("T")
 
-# How far a quick judge may run ahead of a slow one, in small traces; a larger trace counts for more.
+# What may be held at once, in small traces; a larger trace counts for more. Results wait here for their turn.
 WINDOW = 2048
 _CHARS_PER_UNIT = 8_000
 _STEPS_PER_UNIT = 40
 _READ_AHEAD = 32
+_WAITING = 128  # traces that stand ready, so that no judge waits for a view
 # Traces start in groups of this weight: taking a step for several at once keeps its code in the CPU's cache.
 _GROUP = 64
 
 
 async def stream(
-    traces: Iterable[Trace], work: Callable[[Trace], Coroutine[Any, Any, T]], *, ordered: bool
+    traces: Iterable[Trace],
+    work: Callable[[Trace], Coroutine[Any, Any, T]],
+    *,
+    ordered: bool,
+    at_once: int | None = None,
 ) -> AsyncGenerator[T, None]:
-    """The result of `work` for each trace: in the order given, or as they finish."""
+    """The result of `work` for each trace: in the order given, or as they finish.
+
+    `at_once` is how many traces the judges can work on. To start many more would only fill memory.
+    """
     tasks: dict[asyncio.Task[T], int] = {}
     ready: asyncio.Queue[asyncio.Task[T] | None] = asyncio.Queue()
     room, load = asyncio.Event(), 0
+    running = asyncio.Semaphore(at_once + _WAITING if at_once else WINDOW)
 
     async def admit() -> None:
         nonlocal load
@@ -37,7 +46,9 @@ async def stream(
                 while load >= WINDOW:
                     room.clear()
                     await room.wait()
+                await running.acquire()
                 task = asyncio.create_task(work(trace))
+                task.add_done_callback(lambda _: running.release())
                 tasks[task] = _weight(trace)
                 load += tasks[task]
                 if ordered:

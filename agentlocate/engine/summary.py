@@ -2,11 +2,11 @@
 
 import time
 
-from pydantic import BaseModel, Field, PrivateAttr
+from pydantic import BaseModel, Field, PrivateAttr, computed_field
 
 from agentlocate.model import Case, Usage, Verdict
 
-_NOTHING = Usage.free()
+_ADDED_AT_ONCE = 256
 
 
 class JudgeSummary(BaseModel):
@@ -14,8 +14,26 @@ class JudgeSummary(BaseModel):
 
     verdicts: int = 0
     failures: int = 0
-    usage: Usage = Field(default_factory=Usage.free)
-    spent: Usage = Field(default_factory=Usage.free)
+    # Pairs of `usage` and `spent`. Adding up many at once is ten times as quick as one by one.
+    accounts: list[tuple[Usage, Usage]] = Field(default_factory=list, exclude=True, repr=False)
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def usage(self) -> Usage:
+        return Usage.total([usage for usage, _ in self.accounts])
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def spent(self) -> Usage:
+        return Usage.total([spent for _, spent in self.accounts])
+
+    def add(self, verdict: Verdict) -> None:
+        self.verdicts += 1
+        if verdict.error is not None:
+            self.failures += 1
+        self.accounts.append((verdict.usage, verdict.spent))
+        if len(self.accounts) >= _ADDED_AT_ONCE:
+            self.accounts = [(self.usage, self.spent)]
 
 
 class RunSummary(BaseModel):
@@ -53,8 +71,4 @@ class RunSummary(BaseModel):
 
     def add_verdict(self, verdict: Verdict) -> None:
         judge = self.judges.get(verdict.judge) or self.judges.setdefault(verdict.judge, JudgeSummary())
-        judge.verdicts += 1
-        judge.failures += verdict.error is not None
-        judge.usage = Usage.total([judge.usage, verdict.usage])
-        if verdict.spent != _NOTHING:
-            judge.spent = Usage.total([judge.spent, verdict.spent])
+        judge.add(verdict)

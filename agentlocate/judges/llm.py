@@ -18,7 +18,7 @@ from agentlocate.llm.errors import CallError, ContextOverflow
 from agentlocate.llm.local.weights import base_of
 from agentlocate.llm.route import resolve
 from agentlocate.llm.types import estimate_tokens
-from agentlocate.model import Finding, Trace, Verdict
+from agentlocate.model import Trace, Verdict
 
 if TYPE_CHECKING:
     from agentlocate.adapt.record import TrainingRecord
@@ -86,7 +86,7 @@ class LLMJudge:
             trace=trace.id,
             judge=self.name,
             scores={c.finding.step: c.probability / total for c in candidates if c.probability > 0},
-            findings=tuple(c.finding for c in candidates if c.finding != Finding(step=c.finding.step)),
+            findings=tuple([f for _, f in candidates if f.reason or f.fix or f.evidence or f.kind]),
             faults=faults,
             failed=failed,
             model=self._model,

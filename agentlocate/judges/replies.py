@@ -20,7 +20,10 @@ _ANSWER = re.compile(r"""[\s\[{"']*(?:candidates|step|faults|failed)\b""", re.IG
 _KEYS = ("candidates", "faults", "step", "failed")
 _STEP = re.compile(r"(?:step\s*)?(\d{1,9})(?:\.0)?", re.IGNORECASE)
 _YES_OR_NO = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
-_DECODER = json.JSONDecoder(strict=False)
+_DECODER = json.JSONDecoder(
+    strict=False, object_pairs_hook=lambda pairs: {key.lower(): value for key, value in pairs}
+)
+_SEPARATORS = re.compile(r"[\s_]+")
 
 
 class Candidate(NamedTuple):
@@ -92,8 +95,8 @@ def _is_placeholder(item: object) -> bool:
 
 
 def _bare_steps(items: object, steps: int) -> list[int]:
-    found = [_step(item, steps) for item in items] if isinstance(items, list) else []
-    return [step for step in found if step is not None]
+    listed = items if isinstance(items, list) else []
+    return [step for item in listed if (step := _step(item, steps)) is not None]
 
 
 def _stated(items: object, steps: int) -> dict[int, tuple[float, dict[str, Any]]]:
@@ -141,16 +144,19 @@ def with_token_confidence(candidates: list[Candidate], reply: Reply) -> list[Can
 
 def _number(value: object) -> float | None:
     """A number from 0 up, also where it is written as text or as a percentage."""
-    text = str(value).strip()
-    try:
-        number = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
-    except ValueError:
+    if value is None:
         return None
-    return number if 0 <= number < math.inf else None
+    if not isinstance(value, float):
+        text = str(value).strip()
+        try:
+            value = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+        except ValueError:
+            return None
+    return value if 0 <= value < math.inf else None
 
 
 def _objects(text: str) -> Iterator[dict[str, Any]]:
-    """The outermost JSON objects in a text; a bare list of candidates counts as one."""
+    """The outermost JSON objects in a text, with keys in lower case. A bare list of candidates counts as one."""
     end = 0
     for match in islice(_START.finditer(text), _MOST_STARTS):
         if match.start() < end:
@@ -167,21 +173,14 @@ def _objects(text: str) -> Iterator[dict[str, Any]]:
             import json_repair
 
             try:
-                value = json_repair.loads(text[match.start() : end])
+                value = _DECODER.decode(json_repair.repair_json(text[match.start() : end]))
             except (ValueError, RecursionError):
                 continue
-        value = _unwrapped(_lower_keys(value))
+        value = _unwrapped(value)
         if isinstance(value, dict):
             yield value
         elif isinstance(value, list) and any(isinstance(item, dict) and "step" in item for item in value):
             yield {"candidates": value}
-
-
-def _lower_keys(value: Any, depth: int = 4) -> Any:
-    """Down to the candidates of a wrapped answer, and no further."""
-    if depth and isinstance(value, dict):
-        return {str(key).lower(): _lower_keys(item, depth - 1) for key, item in value.items()}
-    return [_lower_keys(item, depth - 1) for item in value] if depth and isinstance(value, list) else value
 
 
 def _unwrapped(value: Any) -> Any:
@@ -200,20 +199,23 @@ def _closed_at(text: str, start: int) -> int:
 
 
 def _step(value: object, steps: int) -> int | None:
+    if type(value) is int:
+        return value if 0 <= value < steps else None
     match = _STEP.fullmatch(str(value).strip())
     return int(match[1]) if match and int(match[1]) < steps else None
 
 
 def _finding(step: int, item: dict[str, Any], steps: int) -> Finding:
     cited = item.get("evidence")
-    evidence = [_step(value, steps) for value in cited[:20]] if isinstance(cited, list) else []
-    kind = re.sub(r"[\s_]+", "-", _text(item.get("kind")).strip().lower())
+    kind = item.get("kind")
+    if kind and not (isinstance(kind, str) and kind in KINDS):
+        kind = _SEPARATORS.sub("-", _text(kind).strip().lower())
     return Finding(
         step=step,
         reason=_text(item.get("reason")),
-        evidence=tuple(dict.fromkeys(index for index in evidence if index is not None)),
+        evidence=tuple(dict.fromkeys(_bare_steps(cited[:20], steps))) if isinstance(cited, list) else (),
         fix=_text(item.get("fix")),
-        kind=kind if kind in KINDS else None,
+        kind=kind if kind and kind in KINDS else None,
     )
 
 

@@ -3,8 +3,10 @@
 import dataclasses
 from collections.abc import Callable, Iterable
 from functools import cache
+from itertools import chain
 from operator import attrgetter, is_
-from typing import Any, Literal, TypeVar, get_args, get_origin
+from types import UnionType
+from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
 
 from pydantic import BaseModel
 
@@ -36,7 +38,9 @@ def _collect(values: Iterable[Any], found: dict[str, None]) -> None:
         elif parts_of := _getter(value.__class__):
             _collect(parts_of(value), found)
         elif isinstance(value, _SEQUENCES):
-            _collect(value, found)
+            kind, *others = set(map(type, value))
+            parts_of = None if others else _getter(kind)  # a run's steps need no call each
+            _collect(chain.from_iterable(map(parts_of, value)) if parts_of else value, found)
         elif isinstance(value, dict):
             _collect(value.items(), found)
 
@@ -84,7 +88,11 @@ def _fields(kind: type) -> list[str]:
 
 def _may_hold_text(annotation: Any) -> bool:
     """A choice among our own words, such as a step's kind, is not the user's text."""
-    if get_origin(annotation) is Literal or annotation in (bool, int, float, type(None)):
+    origin, parts = get_origin(annotation), get_args(annotation)
+    if origin is Literal or annotation in (bool, int, float, type(None), ...):
         return False
-    parts = get_args(annotation)
-    return not parts or isinstance(get_origin(annotation), type) or any(map(_may_hold_text, parts))
+    if origin is Annotated:
+        return _may_hold_text(parts[0])
+    if parts and origin in (Union, UnionType, dict, *_SEQUENCES):
+        return any(map(_may_hold_text, parts))
+    return True

@@ -1,9 +1,23 @@
 """Token, dollar and time accounts."""
 
 from collections.abc import Iterable
+from operator import itemgetter
 from typing import Self
 
 from pydantic import BaseModel, ConfigDict, NonNegativeFloat, NonNegativeInt, model_validator
+
+_COUNTS = (
+    *("calls", "retries", "lost_attempts"),
+    *(
+        "input_tokens",
+        "output_tokens",
+        "cached_tokens",
+        "cache_write_tokens",
+        "reasoning_tokens",
+        "total_tokens",
+    ),
+)
+_columns_of = itemgetter("cost_usd", "latency_s", "estimated", *_COUNTS)
 
 
 class Usage(BaseModel):
@@ -39,21 +53,12 @@ class Usage(BaseModel):
     def total(cls, parts: Iterable[Self], *, concurrent: bool = False) -> Self:
         """Add accounts. Parts that ran concurrently took as long as the slowest."""
         parts = list(parts)
-        if len(parts) == 1:
-            return parts[0]
-        costs = [part.cost_usd for part in parts if part.cost_usd is not None]
-        latencies = [part.latency_s for part in parts]
+        if len(parts) <= 1:
+            return parts[0] if parts else cls.free()
+        costs, latencies, estimated, *counts = zip(*map(_columns_of, map(vars, parts)), strict=True)
         return cls(
-            calls=sum([part.calls for part in parts]),
-            input_tokens=sum([part.input_tokens for part in parts]),
-            output_tokens=sum([part.output_tokens for part in parts]),
-            cached_tokens=sum([part.cached_tokens for part in parts]),
-            cache_write_tokens=sum([part.cache_write_tokens for part in parts]),
-            reasoning_tokens=sum([part.reasoning_tokens for part in parts]),
-            total_tokens=sum([part.total_tokens for part in parts]),
-            cost_usd=sum(costs) if len(costs) == len(parts) else None,
-            latency_s=max(latencies, default=0.0) if concurrent else sum(latencies),
-            retries=sum([part.retries for part in parts]),
-            lost_attempts=sum([part.lost_attempts for part in parts]),
-            estimated=any(part.estimated for part in parts),
+            cost_usd=None if None in costs else sum(costs),
+            latency_s=max(latencies) if concurrent else sum(latencies),
+            estimated=any(estimated),
+            **dict(zip(_COUNTS, map(sum, counts), strict=True)),
         )
