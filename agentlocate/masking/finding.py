@@ -49,8 +49,8 @@ def find(texts: Iterable[str]) -> dict[str, list[Found]]:
         # A private key has line breaks, so it goes on after a value that begins with it.
         if earlier and earlier[-1].start <= at < earlier[-1].end and keyword != "-----begin":
             continue
-        for rule in _RULES_AT[keyword]:
-            if (match := _compiled(RULES[rule].pattern).match(text, at)) and (found := _marked(match, rule)):
+        for rule, pattern in _patterns_at(keyword):
+            if (match := pattern.match(text, at)) and (found := _marked(match, rule)):
                 secrets.setdefault(text, []).append(found)
         if keyword in KEYWORDS and (rest := _REST_OF_NAME.match(text, at)):
             for found in [named] if (named := _named(rest)) else _in_column(text, at):
@@ -59,6 +59,11 @@ def find(texts: Iterable[str]) -> dict[str, list[Found]]:
             for start, end in manifests.secret_data(text, at):
                 secrets.setdefault(text, []).append(Found(start, end, MANIFEST))
     return secrets
+
+
+@cache
+def _patterns_at(keyword: str) -> list[tuple[str, re.Pattern[str]]]:
+    return [(rule, _compiled(RULES[rule].pattern)) for rule in _RULES_AT[keyword]]
 
 
 def _in_column(text: str, at: int) -> list[Found]:

@@ -11,31 +11,31 @@ import orjson
 from agentlocate.errors import InputError
 from agentlocate.readers.values import jsonable, natural, unpack
 
-ZIP, PARQUET = "PK\x03\x04", "PAR1\x15"
+ZIP, PARQUET = b"PK\x03\x04", b"PAR1\x15"
 
 _UNPACK = "Unpack it, and give the files in it."
 _PIPED = "which cannot be read from a pipe or gzipped. Give the file itself."
 _OTHERS = {
     ZIP: f"a zip archive, {_PIPED}",
     PARQUET: f"a Parquet table, {_PIPED}",
-    "(\udcb5/\udcfd": f"compressed with zstd. {_UNPACK}",
-    "BZh9": f"compressed with bzip2. {_UNPACK}",
-    "\udcfd7zXZ": f"compressed with xz. {_UNPACK}",
-    "SQLite format 3": "an SQLite database. Export its runs as JSON or CSV.",
-    "%PDF-": "a PDF document. Give the log that it was made from.",
+    b"(\xb5/\xfd": f"compressed with zstd. {_UNPACK}",
+    b"BZh9": f"compressed with bzip2. {_UNPACK}",
+    b"\xfd7zXZ": f"compressed with xz. {_UNPACK}",
+    b"SQLite format 3": "an SQLite database. Export its runs as JSON or CSV.",
+    b"%PDF-": "a PDF document. Give the log that it was made from.",
 }
 _ZSTANDARD = 93  # zip's number for it, which `zipfile` knows only from Python 3.14
 _JSON_COLUMNS = ("messages", "steps", "traj", "trajectory", "history")
 
 
-def refusal(start: str) -> InputError | None:
+def refusal(start: bytes) -> InputError | None:
     """What to do about a file that starts so, if it is no text."""
     for signature, what in _OTHERS.items():
         if start.startswith(signature):
             return InputError(f"is {what}")
-    if start[257:262] == "ustar":
+    if start[257:262] == b"ustar":
         return InputError(f"is a tar archive. {_UNPACK}")
-    if sum(char < "\x09" for char in start[:1000]) > 2:
+    if sum(byte < ord("\t") for byte in start[:1000]) > 2:
         return InputError("is a binary file, not text. Export the runs as JSON or CSV.")
     return None
 

@@ -26,11 +26,11 @@ READ_ERRORS = (OSError, EOFError, zlib.error, UnicodeError, csv.Error)
 
 # Half of a surrogate pair is what JavaScript writes when it cuts a string inside an emoji.
 _ESCAPE = re.compile(r"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)", re.IGNORECASE)
-_LONG_ID = re.compile(r'"trace_id": ?\d{20}')
+_LONG_ID = re.compile(rb'"trace_id": ?\d{20}')
 _MARGIN = 1000
 _UNDECODED = re.compile("[\udc80-\udcff]")
 _VALUE_START = re.compile(r"\S")
-_JSON_START = re.compile(r'\s*(\{|\[\s*([\[\]{"]|$))')
+_JSON_START = re.compile(rb'\s*(\{|\[\s*([\[\]{"]|$))')
 _DECODER = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
 
 
@@ -59,16 +59,16 @@ def read_records(path: Path | None, is_header: Callable[[Json], bool]) -> Iterat
             yield from (
                 _archive(path) if head[0].startswith(binary.ZIP) else _numbered(binary.parquet_rows(path))
             )
-        elif refusal := binary.refusal("".join(line[:1000] for line in head)):
+        elif refusal := binary.refusal(b"".join(line[:1000] for line in head)):
             raise refusal
         elif (complete[0] and (is_pipe or len(complete) > 1)) or complete[1:] == [True, True]:
             yield from _json_lines(chain(head, lines))
-        elif is_pipe and head[0].rstrip() == "{" and "".join(head[1:2]).startswith((" ", "\t")):
+        elif is_pipe and head[0].rstrip() == b"{" and b"".join(head[1:2]).startswith((b" ", b"\t")):
             yield from _indented_values(chain(head, lines))
-        elif _JSON_START.match("".join(head)):
+        elif _JSON_START.match(b"".join(head)):
             yield from json_values(_whole(chain(head, lines)), 0)
         else:
-            yield from _table(_whole(chain(head, lines)), is_header)
+            yield from _table(_decoded(_whole(chain(head, lines))), is_header)
     except READ_ERRORS as error:
         raise InputError(f"cannot be read: {getattr(error, 'strerror', None) or error}.") from error
 
@@ -104,12 +104,22 @@ def open_text(path: Path | None, errors: str = "strict") -> Iterator[TextIO]:
         yield text
 
 
-def _lines(path: Path | None) -> Iterator[str]:
+def _lines(path: Path | None) -> Iterator[bytes]:
+    """In UTF-8, which is what orjson reads. As text, a line with one emoji takes four times the memory."""
     with open_text(path, "surrogateescape") as text:
+        encoding = "utf-8"
+        if text.encoding.startswith("utf-8"):
+            text.buffer.read(len("".encode(text.encoding)))  # the BOM
+            encoding = "latin-1"  # leaves each byte as it is
+            text.reconfigure(encoding=encoding)
         while line := text.readline(MAX_CHARS):
             if len(line) == MAX_CHARS:
                 raise InputError(TOO_LARGE)
-            yield line
+            yield line.encode(encoding, "surrogateescape")
+
+
+def _decoded(text: bytes) -> str:
+    return text.decode(errors="surrogateescape")
 
 
 def _archive(path: Path) -> Iterator[Record]:
@@ -118,7 +128,7 @@ def _archive(path: Path) -> Iterator[Record]:
     any_sample = False
     for name, content in binary.inspect_members(path, MAX_CHARS):
         too_large = [Record(0, InputError(TOO_LARGE))] * (len(content) == MAX_CHARS)
-        for _, value, size in too_large or json_values(content.decode(errors="surrogateescape"), 0):
+        for _, value, size in too_large or json_values(content, 0):
             if isinstance(value, InputError):
                 yield Record(0, InputError(f"{name}: {value}"))
             elif name.startswith("samples/"):
@@ -134,7 +144,7 @@ def _numbered(rows: Iterable[Any]) -> Iterator[Record]:
     return (Record(number, row, len(orjson.dumps(row))) for number, row in enumerate(rows, 1))
 
 
-def _head(lines: Iterator[str], is_pipe: bool) -> list[str]:
+def _head(lines: Iterator[bytes], is_pipe: bool) -> list[bytes]:
     """Up to three lines with text, and the blank ones among them. A pipe's first run waits for no other."""
     head, filled = [], 0
     for line in lines:
@@ -145,55 +155,53 @@ def _head(lines: Iterator[str], is_pipe: bool) -> list[str]:
     return head if filled else []
 
 
-def _is_object(line: str) -> bool:
+def _is_object(line: bytes) -> bool:
     """Whether a line looks like a whole JSON value. Two such lines never follow each other inside one."""
     # Stripping the whole of a huge line would copy it.
-    return line[:_MARGIN].lstrip()[:1] + line[-_MARGIN:].rstrip()[-1:] in (
-        "{}",
-        "[]",
-    ) and not line.startswith(" ")
+    ends = line[:_MARGIN].lstrip()[:1] + line[-_MARGIN:].rstrip()[-1:]
+    return ends in (b"{}", b"[]") and not line.startswith(b" ")
 
 
-def _whole(lines: Iterable[str]) -> str:
+def _whole(lines: Iterable[bytes]) -> bytes:
     held, size = [], 0
     for line in lines:
         held.append(line)
         if (size := size + len(line)) > MAX_CHARS:
             raise InputError(TOO_LARGE)
-    return "".join(held)
+    return b"".join(held)
 
 
-def _json_lines(lines: Iterable[str]) -> Iterator[Record]:
+def _json_lines(lines: Iterable[bytes]) -> Iterator[Record]:
     for number, line in enumerate(lines, 1):
         if not line.isspace():
             yield from json_values(line, number)
 
 
-def _indented_values(lines: Iterator[str]) -> Iterator[Record]:
+def _indented_values(lines: Iterator[bytes]) -> Iterator[Record]:
     """Values as the console exporter prints them, each as soon as the line with its last brace has come."""
 
-    def one_value(line: str) -> Iterator[str]:
+    def one_value(line: bytes) -> Iterator[bytes]:
         yield line
-        while line.rstrip() != "}" and not _is_object(line) and (line := next(lines, "")):
+        while line.rstrip() != b"}" and not _is_object(line) and (line := next(lines, b"")):
             yield line
 
     number = 1
     for opening in lines:
         text = opening if opening.isspace() else _whole(one_value(opening))
         yield from json_values(text, number)
-        number += text.count("\n")
+        number += text.count(b"\n")
 
 
-def json_values(text: str, line: int) -> Iterator[Record]:
+def json_values(text: bytes, line: int) -> Iterator[Record]:
     """The JSON values in a text that starts at this line."""
     try:
         value = orjson.loads(text)
     except orjson.JSONDecodeError:
-        yield from _loose_json_values(text.rstrip(), line or 1)
+        yield from _loose_json_values(_decoded(text).rstrip(), line or 1)
     else:
         # orjson rounds an integer of over 64 bits, which is how any-agent writes a trace's id.
         if type(value) is dict and "spans" in value and _LONG_ID.search(text):
-            yield from _loose_json_values(text, line or 1)
+            yield from _loose_json_values(_decoded(text), line or 1)
         else:
             yield Record(line, value, len(text))
 

@@ -175,7 +175,7 @@ def to_traces(obj: object, format: str | None = None) -> list[Trace]:
         # The SDKs' result objects are no data themselves, but each has a method that gives it.
         method = next((name for name in _EXPORT_METHODS if hasattr(obj, name)), None)
         data = _rows(obj) if hasattr(obj, "iloc") else unpack(getattr(obj, method)()) if method else obj
-        text = jsonable(data).decode()
+        text = jsonable(data)
     except ValueError as error:
         raise InputError(f"{described} cannot be turned into JSON: {error}") from error
     forced = registry.named(format) if format else None

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable
 
-from agentlocate.masking import map_strings
 from agentlocate.model import Step
 
 _TAG = re.compile(
@@ -18,7 +17,7 @@ def fenced(tag: str, text: str = "", sections: Iterable[tuple[str, str]] = ()) -
 
     All data enters a prompt through here, and every string is escaped, whichever field it came from.
     """
-    safe = map_strings([(tag, text), *sections], _defuse)
+    safe = [(_defuse(title), _defuse(body)) for title, body in [(tag, text), *sections]]
     lines = [f"<{title}>\n{body}" if body else f"<{title}>" for title, body in safe]
     return "\n".join([*lines, f"</{tag}>"])
 

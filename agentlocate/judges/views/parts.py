@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from math import isqrt
 
+from ahocorasick_rs import BytesAhoCorasick, MatchKind
+
 from agentlocate.judges.views.actions import action_end, find_action, later_arguments
 from agentlocate.judges.views.repeats import Repeats, longest_fresh, tidy
 from agentlocate.model import Step
@@ -15,7 +17,10 @@ from agentlocate.model import Step
 LINE = 150  # the bytes that stand for a step's opening or conclusion
 _LONGEST_ACTION = 400
 # How agents without native tool calls mark what they do. Code counts only where there is no other mark.
-_ACTION_MARKS = (b"<action", b"action:", b'action":', b"<tool_", b"<function", b"<answer", b"final answer")
+_ACTION_MARKS = BytesAhoCorasick(
+    [b"<action", b"action:", b'action":', b"<tool_", b"<function", b"<answer", b"final answer"],
+    MatchKind.LeftmostFirst,  # which the library searches for many bytes at a time
+)
 _CODE = b"```"
 _BREAK = re.compile(rb"\n|\. ")
 
@@ -124,10 +129,8 @@ def _essentials(text: bytes, *, calls: bool, in_loop: bool) -> list[tuple[int, i
 
 def _action_start(text: bytes) -> int | None:
     """Where the last marked action begins, or else the first block of code."""
-    lowered = text.lower()
-    start = max(map(lowered.rfind, _ACTION_MARKS))
-    if start < 0:
-        start = text.find(_CODE)
+    marks = _ACTION_MARKS.find_matches_as_indexes(text.lower())
+    start = marks[-1][1] if marks else text.find(_CODE)
     return None if start < 0 else line_start(text, max(0, start - 12), start)
 
 

@@ -1,7 +1,8 @@
 """Replaces text that the run has shown before with a pointer to it, and drops mere layout."""
 
 import re
-from itertools import groupby, pairwise
+from itertools import accumulate, pairwise, repeat
+from operator import is_not
 
 # A shorter repeat costs little more than its pointer would, and often carries meaning.
 _SHORTEST_REPEAT = 80
@@ -11,6 +12,7 @@ _SPLIT = b"\xff"  # never part of UTF-8
 # A pattern replaces two bytes several times as fast as `bytes.replace` does.
 _FULL_STOP = re.compile(rb"\. ")
 _BLANK_LINE = re.compile(rb"\n\n")
+_RUN = re.compile(rb"\x01+")
 _POINTER = re.compile(rb"\[as in ")
 _JSON_LAYOUT = re.compile(rb'\n[ \t]+(?=["{}\[\]])')
 _LONG_QUERY = re.compile(rb'\?\w+=[^\s")]{60,}')
@@ -21,25 +23,25 @@ class Repeats:
     """Remembers the sentences and lines of the texts that it has been given, and where each first stood."""
 
     def __init__(self) -> None:
-        self._first: dict[bytes, str] = {}
+        self._first: dict[bytes, list[str]] = {}
 
     def fold(self, text: bytes, place: str) -> bytes:
         """The text of `place`, such as "step 3", with each long repeat as `[as in step 1]`."""
         if not _SHORTEST_REPEAT <= len(text) <= _LONGEST_FOLDED:
             return text
         pieces = _FULL_STOP.sub(b". " + _SPLIT, text).replace(b"\n", b"\n" + _SPLIT).split(_SPLIT)
-        kept, new = [], []
-        for repeated, group in groupby(pieces, self._first.__contains__):
-            run = list(group)
-            joined = b"".join(run)
-            if not repeated:
-                new += run
-            elif len(joined) >= _SHORTEST_REPEAT:
-                ending = "\n" if joined.endswith(b"\n") else " "
-                joined = f"[as in {self._first[max(run, key=len)]}]{ending}".encode()
-            kept.append(joined)
-        self._first.update(dict.fromkeys(new, place))
-        return b"".join(kept)
+        here = [place]  # an object of its own, since what a text repeats of itself is kept
+        firsts = list(map(self._first.setdefault, pieces, repeat(here)))
+        is_repeat = bytes(map(is_not, firsts, repeat(here)))
+        starts = list(accumulate(map(len, pieces), initial=0))
+        kept, done = [], 0
+        for first, last in map(re.Match.span, _RUN.finditer(is_repeat)):
+            if starts[last] - starts[first] >= _SHORTEST_REPEAT:
+                (origin,) = self._first[max(pieces[first:last], key=len)]
+                ending = "\n" if text.endswith(b"\n", 0, starts[last]) else " "
+                kept += [text[done : starts[first]], f"[as in {origin}]{ending}".encode()]
+                done = starts[last]
+        return b"".join([*kept, text[done:]])
 
 
 def longest_fresh(folded: bytes) -> int:

@@ -31,14 +31,11 @@ class TailEntry(NamedTuple):
 
     def records(self) -> list[Record]:
         """A writer that was killed leaves half a line, and its successor goes on in that line."""
-        records = self._decoded(self.text)
+        records = list(json_values(self.text, self.line))
         if isinstance(records[-1].value, InputError) and (start := _last_value(self.text)):
             cut = Record(self.line, InputError("is not JSON: it is cut short."))
-            return [cut, *self._decoded(self.text[start:])]
+            return [cut, *json_values(self.text[start:], self.line)]
         return records
-
-    def _decoded(self, text: bytes) -> list[Record]:
-        return list(json_values(text.decode(errors="surrogateescape"), self.line))
 
 
 class Tail:
