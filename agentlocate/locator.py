@@ -255,7 +255,7 @@ class Locator:
         )
         given = runs.traces if isinstance(runs, Input) else runs
         followed = given if isinstance(given, Traces) and given.follows else None
-        endings = stream(self.traces(runs), work, ordered=ordered, at_once=self.pool.concurrency)
+        endings = stream(self.traces(runs, workers.expect), work, ordered=ordered)
         async with aclosing(caller), aclosing(workers), aclosing(recall), aclosing(endings):
             async for ending in endings:
                 case = self.count(ending)
@@ -281,10 +281,10 @@ class Locator:
         self.summary.add_case(case)
         return case
 
-    def traces(self, runs: Runs) -> Iterator[Trace]:
+    def traces(self, runs: Runs, on_read: Callable[[Trace], Trace] = lambda trace: trace) -> Iterator[Trace]:
         """The runs as traces, with the outcome that `failed` gives them, compared with the passing runs."""
         traces, everything = as_input(runs)
-        known = map(self._with_outcome, everything or ())
+        known = map(on_read, map(self._with_outcome, everything or ()))
         yield from compared(
             map(self._with_outcome, traces), known, self.procedure.blind, learn=everything is None
         )

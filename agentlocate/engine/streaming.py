@@ -7,36 +7,30 @@ from collections.abc import AsyncGenerator, Callable, Coroutine, Iterable
 from contextlib import aclosing, suppress
 from typing import Any, TypeVar
 
+from agentlocate.engine.idling import until_idle
 from agentlocate.engine.inputs import texts_of
 from agentlocate.model import Trace
 
 T = TypeVar("T")
 
-# What may be held at once, in small traces; a larger trace counts for more. Results wait here for their turn.
+# How far a quick judge may run ahead of a slow one, in small traces; a larger trace counts for more.
 WINDOW = 2048
 _CHARS_PER_UNIT = 8_000
 _STEPS_PER_UNIT = 40
 _READ_AHEAD = 32
-_WAITING = 128  # traces that stand ready, so that no judge waits for a view
 # Traces start in groups of this weight: taking a step for several at once keeps its code in the CPU's cache.
 _GROUP = 64
+# While the CPU is the limit, more traces in flight than this only fill memory.
+_PLENTY = 256
 
 
 async def stream(
-    traces: Iterable[Trace],
-    work: Callable[[Trace], Coroutine[Any, Any, T]],
-    *,
-    ordered: bool,
-    at_once: int | None = None,
+    traces: Iterable[Trace], work: Callable[[Trace], Coroutine[Any, Any, T]], *, ordered: bool
 ) -> AsyncGenerator[T, None]:
-    """The result of `work` for each trace: in the order given, or as they finish.
-
-    `at_once` is how many traces the judges can work on. To start many more would only fill memory.
-    """
+    """The result of `work` for each trace: in the order given, or as they finish."""
     tasks: dict[asyncio.Task[T], int] = {}
     ready: asyncio.Queue[asyncio.Task[T] | None] = asyncio.Queue()
     room, load = asyncio.Event(), 0
-    running = asyncio.Semaphore(at_once + _WAITING if at_once else WINDOW)
 
     async def admit() -> None:
         nonlocal load
@@ -46,9 +40,7 @@ async def stream(
                 while load >= WINDOW:
                     room.clear()
                     await room.wait()
-                await running.acquire()
                 task = asyncio.create_task(work(trace))
-                task.add_done_callback(lambda _: running.release())
                 tasks[task] = _weight(trace)
                 load += tasks[task]
                 if ordered:
@@ -58,7 +50,8 @@ async def stream(
                 started += tasks[task]
                 if started >= _GROUP:
                     started = 0
-                    await asyncio.sleep(0)  # calls go out, and replies come in, between groups
+                    # Calls go out, and replies come in, between groups.
+                    await (until_idle() if len(tasks) >= _PLENTY else asyncio.sleep(0))
 
     admitting = asyncio.create_task(admit())
     admitting.add_done_callback(lambda _: ready.put_nowait(None))

@@ -6,14 +6,23 @@ import pickle
 import sys
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
-HEADER = 8  # bytes that give the length of a message
+READY = b"ready"
+_HEADER = 8  # bytes that give the length of a message
 
 
-def framed(value: object) -> bytes:
+def send(value: object, pipe: IO[bytes]) -> None:
     message = pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
-    return len(message).to_bytes(HEADER) + message
+    pipe.writelines([len(message).to_bytes(_HEADER), message])
+    pipe.flush()
+
+
+def receive(pipe: IO[bytes]) -> bytes:
+    size = int.from_bytes(pipe.read(_HEADER))
+    if not size or len(message := pipe.read(size)) < size:
+        raise EOFError
+    return message
 
 
 class _OwnCodeOnly(pickle.Unpickler):
@@ -26,20 +35,18 @@ class _OwnCodeOnly(pickle.Unpickler):
 
 
 def serve() -> None:
-    """An empty message says that it is ready. An empty tuple says that a call failed."""
+    """Answers each list of calls with a list of results, or with None if any failed."""
     gc.set_threshold(50_000)
     import_module("agentlocate.judges.views")
     calls, results = sys.stdin.buffer, sys.stdout.buffer
-    results.write(bytes(HEADER))
+    results.write(READY)
     results.flush()
-    while size := int.from_bytes(calls.read(HEADER)):
+    while True:
+        message = io.BytesIO(receive(calls))
         try:
-            function, arguments = _OwnCodeOnly(io.BytesIO(calls.read(size))).load()
-            message = framed((function(*arguments),))
-        except Exception:  # the caller makes the call itself, and so meets the error with its traceback
-            message = framed(())
-        results.write(message)
-        results.flush()
+            send([function(*arguments) for function, arguments in _OwnCodeOnly(message).load()], results)
+        except Exception:  # the caller makes the calls itself, and so meets the error with its traceback
+            send(None, results)
 
 
 if __name__ == "__main__":

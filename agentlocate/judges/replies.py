@@ -156,7 +156,7 @@ def _number(value: object) -> float | None:
 
 
 def _objects(text: str) -> Iterator[dict[str, Any]]:
-    """The outermost JSON objects in a text, with keys in lower case. A bare list of candidates counts as one."""
+    """The outermost JSON objects in a text, with keys in lower case. A bare list of candidates is one too."""
     end = 0
     for match in islice(_START.finditer(text), _MOST_STARTS):
         if match.start() < end:

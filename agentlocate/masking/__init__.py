@@ -1,7 +1,17 @@
 """Replaces credentials in text and records before they are sent or shown."""
 
-from agentlocate.masking.remembering import main_text, vouch_for
+from agentlocate.masking.remembering import main_text, search_ahead, vouch_for
 from agentlocate.masking.replacing import MASK, mask, masked, secrets_in
 from agentlocate.masking.walking import map_strings, strings
 
-__all__ = ["MASK", "main_text", "map_strings", "mask", "masked", "secrets_in", "strings", "vouch_for"]
+__all__ = [
+    "MASK",
+    "main_text",
+    "map_strings",
+    "mask",
+    "masked",
+    "search_ahead",
+    "secrets_in",
+    "strings",
+    "vouch_for",
+]

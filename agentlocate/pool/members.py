@@ -57,13 +57,6 @@ class Pool:
         """Whether no judge costs anything."""
         return all(member.traits.free for member in self.members)
 
-    @property
-    def concurrency(self) -> int | None:
-        """The most calls at once. None if a custom judge makes its own, which may be any number."""
-        if any(not (member.traits.free or type(member.judge) is LLMJudge) for member in self.members):
-            return None
-        return sum(judge.settings.concurrency for judge in self.llm_judges) or None
-
     def has_seen(self, trace: Trace) -> bool:
         """Whether any judge learned from the trace's task."""
         return any(member.traits.has_seen(trace) for member in self.members)

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any, NamedTuple, TextIO
+from typing import Any, NamedTuple
 
 import orjson
 
@@ -87,7 +87,7 @@ def read_objects(path: Path) -> list[Json]:
 
 
 @contextmanager
-def open_text(path: Path | None, errors: str = "strict") -> Iterator[TextIO]:
+def open_text(path: Path | None, errors: str = "strict") -> Iterator[io.TextIOWrapper]:
     """A file or standard input as text: UTF-8 or UTF-16, with or without a BOM, gzipped or not.
 
     Reading may raise any of `READ_ERRORS`.

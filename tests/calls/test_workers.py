@@ -10,9 +10,10 @@ import pytest
 
 import agentlocate
 from agentlocate import Budget, LLMJudge, Locator
-from agentlocate.engine import workers
+from agentlocate.engine import idling, workers
 from agentlocate.judges.heuristic import HeuristicJudge
 from agentlocate.judges.views import View, render
+from agentlocate.masking import remembering
 from tests.runs import trace, traces
 
 
@@ -24,16 +25,24 @@ def eager(monkeypatch):
     monkeypatch.setattr(workers, "_spare_cores", lambda: 1)
 
 
+@pytest.fixture
+def busy(monkeypatch):
+    """This process takes no job from the queue, until the event is set."""
+    idle = asyncio.Event()
+    monkeypatch.setattr(workers, "until_idle", idle.wait)
+    return idle
+
+
 async def started():
     """Workers with one that is ready, and its process id."""
     pool = workers.Workers()
     async with asyncio.timeout(60):
-        while (pid := await pool.compute(eval, "__import__('os').getpid()", {})) == os.getpid():  # noqa: ASYNC110
-            await asyncio.sleep(0.05)
+        pid = await pool.compute(eval, "__import__('os').getpid()", {})
+    assert pid != os.getpid()
     return pool, pid
 
 
-async def test_a_worker_gives_what_this_process_would_and_ends_with_the_run(eager):
+async def test_a_worker_gives_what_this_process_would_and_ends_with_the_run(eager, busy):
     pool, pid = await started()
     async with aclosing(pool):
         jobs = [(render, trace(n, steps=40), View(256)) for n in range(3)] + [
@@ -52,14 +61,43 @@ def own_process():
     return os.getpid()
 
 
-async def test_a_users_code_and_the_jobs_of_a_dead_worker_run_here(eager):
+async def test_a_users_code_and_the_jobs_of_a_dead_worker_run_here(eager, busy):
     pool, pid = await started()
     async with aclosing(pool):
         assert await pool.compute(own_process) == await pool.compute(lambda: os.getpid()) == os.getpid()
         os.kill(pid, signal.SIGSTOP)
         waiting = pool.compute(render, trace(), View())
+        await asyncio.sleep(0.1)
         os.kill(pid, signal.SIGKILL)
-        assert await waiting == await pool.compute(render, trace(), View()) == render(trace(), View())
+        assert await waiting == render(trace(), View())
+        busy.set()
+        assert await pool.compute(render, trace(), View()) == render(trace(), View())
+
+
+async def test_jobs_get_done_on_a_loop_that_is_never_idle(eager, monkeypatch):
+    monkeypatch.setattr(idling, "_IDLE_TURN_S", 0)
+    monkeypatch.setattr(workers._Worker, "_feed", lambda worker: None)
+    async with aclosing(workers.Workers()) as pool, asyncio.timeout(30):
+        assert await pool.compute(os.getpid) == os.getpid()
+
+
+def test_a_worker_starts_while_a_large_input_is_read(monkeypatch):
+    order, start, compute = [], workers.Workers._start, workers.Workers.compute
+    monkeypatch.setattr(workers, "_spare_cores", lambda: 1)
+    monkeypatch.setattr(workers, "WORTH_A_WORKER_CHARS", 100)
+    monkeypatch.setattr(workers.Workers, "_start", lambda pool: order.append("start") or start(pool))
+    monkeypatch.setattr(workers.Workers, "compute", lambda *job: order.append("job") or compute(*job))
+    assert len(list(Locator().attribute(traces(5)))) == 5
+    assert order[:2] == ["start", "job"]
+
+
+def test_a_secret_that_a_worker_finds_is_masked(eager, busy, server, monkeypatch):
+    monkeypatch.setattr(remembering, "find", None)  # this process cannot search
+    run = trace()
+    run.steps[1].content = "word " * 4000 + "password=Xk29fjq8Lz"
+    list(Locator([server.judge(view="whole")]).attribute(run))
+    (call,) = server.calls
+    assert "password=[masked 1]" in call.prompt
 
 
 def test_a_small_job_starts_no_worker(monkeypatch):
@@ -75,6 +113,7 @@ def test_a_run_goes_on_where_no_worker_can_start(eager, monkeypatch):
 def test_a_script_without_a_main_guard_runs_once():
     Path("script.py").write_text(
         """
+import asyncio
 import time
 from agentlocate import Locator, Step, Trace
 from agentlocate.engine import workers
@@ -85,8 +124,9 @@ class Own(HeuristicJudge):
 
 workers.WORTH_A_WORKER_S = workers.WORTH_SENDING_S = 0
 workers._spare_cores = lambda: 1
-sent, send = [], workers._Worker.send
-workers._Worker.send = lambda worker, job: sent.append(send(worker, job))
+sent, finish = [], workers._finish
+workers._finish = lambda *batch: sent.append(finish(*batch))
+workers.until_idle = lambda: asyncio.sleep(60)
 
 def runs():
     while len(sent) < 4:
@@ -102,7 +142,7 @@ print({verdict.error for result in results for verdict in result.verdicts})
     assert (done.stdout, done.stderr, Path("starts").read_text()) == ("{None}\n", "", "x")
 
 
-def test_a_worker_imports_nothing_from_the_working_folder(eager, monkeypatch):
+def test_a_worker_imports_nothing_from_the_working_folder(eager, busy, monkeypatch):
     monkeypatch.setattr(sys, "path", ["", *sys.path])  # as in a notebook
     for name in "sitecustomize", "random":
         Path(f"{name}.py").write_text("open('ran', 'w')")
