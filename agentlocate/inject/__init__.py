@@ -5,17 +5,16 @@ from itertools import islice
 from random import Random
 
 from agentlocate.errors import InputError
-from agentlocate.evidence.flow import Flow
 from agentlocate.inject.dropped_constraint import dropped_constraints
 from agentlocate.inject.early_stop import early_stops
-from agentlocate.inject.fault import Fault
+from agentlocate.inject.fault import Fault, GoodRun
 from agentlocate.inject.tool_errors import ignored_errors, with_harmless_error
 from agentlocate.inject.wrong_value import wrong_arguments, wrong_values
 from agentlocate.model import Label, Trace
 
 __all__ = ["KINDS", "inject"]
 
-_FAULTS: dict[str, Callable[[Flow, Random], Iterator[Fault]]] = {
+_FAULTS: dict[str, Callable[[GoodRun, Random], Iterator[Fault]]] = {
     "wrong-value": wrong_values,
     "dropped-constraint": dropped_constraints,
     "wrong-argument": wrong_arguments,
@@ -53,7 +52,7 @@ def inject(
 
 def _failures(trace: Trace, seed: int, kinds: list[str]) -> Iterator[Trace]:
     """Takes the kinds in turn, so that a run's failures differ as much as they can."""
-    flow, key = Flow(trace), f"{seed} {trace.digest}"
+    flow, key = GoodRun(trace), f"{seed} {trace.digest}"
     rng = Random(key)
     rng.shuffle(kinds)
     pending = {kind: _FAULTS[kind](flow, rng) for kind in kinds}
