@@ -90,7 +90,7 @@ class Replayer:
         self.summary.stored += len(reruns) * is_new
         search, finished = await self._search(trace, digest, pooled, setup, reruns)
         self.summary.unfinished += not finished
-        if not reruns:
+        if not search.reruns:
             return pooled
         if is_new:
             self._learned.add(digest)
@@ -105,13 +105,13 @@ class Replayer:
     async def _search(
         self, trace: Trace, digest: str, pooled: Attribution, setup: Setup, reruns: list[Rerun]
     ) -> tuple[Search, bool]:
-        """Adds to `reruns` until the search needs no more, or may have no more. False if it was cut short."""
+        """Reruns until the search needs no more, or may have no more. False if it was cut short."""
         summary, errors, in_a_row = self.summary, Counter[Trial](), 0
+        broken: list[Trial] = []
+        search = search_of(trace, pooled, setup, reruns)
         while True:
-            broken = [trial for trial, count in errors.items() if count >= _TRIES]
-            search = search_of(trace, pooled, setup, reruns, broken)
             trial = search.next_trial()
-            if trial is None or len(reruns) + errors.total() >= self._settings.max_reruns:
+            if trial is None or len(search.reruns) + errors.total() >= self._settings.max_reruns:
                 # Without the points that never answered, so that other commands reach the same conclusion.
                 points = [step for step in setup.points if Trial(step) not in broken]
                 if points != setup.points:
@@ -130,9 +130,12 @@ class Replayer:
                 summary.errors[str(error)] += 1
                 errors[trial] += 1
                 in_a_row += 1
+                if errors[trial] >= _TRIES:
+                    broken.append(trial)
+                    search = search_of(trace, pooled, setup, search.reruns, broken)
             else:
                 self._reruns.add(trace, digest, self._system, rerun)
-                reruns.append(rerun)
+                search.add(rerun)
                 summary.seconds += rerun.seconds
                 in_a_row = 0
 

@@ -15,7 +15,6 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import entr
 
 from agentlocate.model.replay import Outcome, Rerun
 from agentlocate.replay.priors import LUCK, RATES, Floats, Priors
@@ -31,6 +30,10 @@ _FAILURES_FROM_START = 6
 _FIX_TRIALS = 2  # of the confirmed step's fix
 _MOST_COMPARED = 24  # points whose information is worked out for each choice
 _LEAST_INFORMATION = 1e-3
+# What is unknown of each block, with one entry for each combination.
+_RATE, _LUCK, _WORKS = (axis.ravel() for axis in np.meshgrid(RATES, LUCK, [False, True], indexing="ij"))
+_RATE_OR_LUCK = np.maximum(_RATE, _LUCK)
+_QUANTILES = np.linspace(0.01, 0.99, _MOST_COMPARED)
 
 
 class Trial(NamedTuple):
@@ -65,7 +68,7 @@ class Search:
         priors: Priors,
         broken: Collection[Trial] = (),
     ) -> None:
-        self.reruns = reruns
+        self.reruns: list[Rerun] = []
         self._usable = set(points) - {trial.step for trial in broken if trial.fix is None}
         self._points = np.array(sorted({*self._usable, *(rerun.step for rerun in reruns)}), dtype=int)
         self._fixes = {s: fix for s, fix in fixes.items() if s in self._usable and (s, fix) not in broken}
@@ -77,21 +80,24 @@ class Search:
         self._starts_at_first_turn = not self._turns[self._block == 0].any()
         self._within = self._shares_within_blocks(self._prior)
 
-        grid = np.meshgrid(RATES, LUCK, [False, True], indexing="ij")
-        rate, self._luck, works = (axis.ravel() for axis in grid)
-        self._rate = np.maximum(rate, self._luck)
         fixable = np.isin(self._blocks, self._block[[*self._fixes, *(r.step for r in reruns if r.fix)]])
-        self._fixed = fixable & works
+        self._fixed = fixable & _WORKS
         # Where nothing that can be tried would ever pass, the block cannot be found out.
-        self._findable = (self._blocks > 0) & ((rate > 0) | self._fixed)
-        self._likelihood = np.tile(np.where(works, _FIX_WORKS, 1 - _FIX_WORKS), (len(self._blocks), 1))
-        for rerun in reruns:
-            chance = self._chance(Trial(rerun.step, rerun.fix))
-            self._likelihood *= chance if rerun.passed else 1 - chance
-            self._likelihood /= self._likelihood.max()
+        self._findable = (self._blocks > 0) & ((_RATE > 0) | self._fixed)
+        self._likelihood = np.tile(np.where(_WORKS, _FIX_WORKS, 1 - _FIX_WORKS), (len(self._blocks), 1))
         self._guides = self._block_priors(self._prior)
         blocks = np.array([1 - priors.distrust, priors.distrust]) @ self._guides
-        posterior = np.outer(blocks, np.outer(priors.rates, priors.luck).repeat(2)) * self._likelihood
+        self._joint_prior = np.outer(blocks, np.outer(priors.rates, priors.luck).repeat(2))
+        self.add(*reruns)
+
+    def add(self, *reruns: Rerun) -> None:
+        """Takes in the results of trials that this search asked for."""
+        for rerun in reruns:
+            [chance] = self._chances([Trial(rerun.step, rerun.fix)])
+            self._likelihood *= chance if rerun.passed else 1 - chance
+            self._likelihood /= self._likelihood.max()
+        self.reruns += reruns
+        posterior = self._joint_prior * self._likelihood
         self._posterior: Floats = posterior / posterior.sum()
         self._answers = self._by_answer(self._posterior)
 
@@ -107,9 +113,8 @@ class Search:
             return next((trial for trial in wanted if trial.step in self._usable), None)
         trials = [Trial(step) for step in self._promising()]
         trials += [Trial(step, fix) for step, fix in self._fixes.items()]
-        information = [self._information(trial) for trial in trials]
-        best = max(information, default=0.0)
-        return trials[information.index(best)] if best > _LEAST_INFORMATION else None
+        information = self._information(trials)
+        return trials[information.argmax()] if information.max(initial=0) > _LEAST_INFORMATION else None
 
     def conclusion(self) -> Conclusion:
         probabilities = self._posterior.sum(axis=1)[self._block] * self._within
@@ -154,33 +159,36 @@ class Search:
         fixed = [Trial(step, self._fixes[step]) for step in steps if tried[step, True] < _FIX_TRIALS]
         return fixed + [Trial(step) for step in steps if not tried[step, False]]
 
-    def _chance(self, trial: Trial) -> Floats:
-        """That the rerun passes, under each hypothesis."""
-        first = np.searchsorted(self._points, trial.step) + 1
-        chance: Floats = np.where(self._blocks >= first, self._rate, self._luck)
-        if trial.fix is not None:
-            works = (self._blocks == first) & self._fixed
-            chance = np.where(
-                works, np.maximum(chance, _FIXED_RATE), np.maximum(chance * _UNHARMED, self._luck)
-            )
-        return chance
+    def _chances(self, trials: Sequence[Trial]) -> Floats:
+        """That each rerun passes, under each hypothesis."""
+        firsts = self._points.searchsorted([trial.step for trial in trials]) + 1
+        chances: Floats = np.where(self._blocks >= firsts[:, None, None], _RATE_OR_LUCK, _LUCK)
+        for trial, first, chance in zip(trials, firsts, chances, strict=True):
+            if trial.fix is not None:
+                works = (self._blocks == first) & self._fixed
+                chance[:] = np.where(
+                    works, np.maximum(chance, _FIXED_RATE), np.maximum(chance * _UNHARMED, _LUCK)
+                )
+        return chances
 
     def _by_answer(self, weights: Floats) -> Floats:
-        answers: Floats = (weights * self._findable).sum(axis=1)
-        answers[0] = weights.sum() - answers.sum()
+        """From a weight for each hypothesis, or from such weights for each of several trials."""
+        answers: Floats = (weights * self._findable).sum(axis=-1)
+        answers[..., 0] = weights.sum(axis=(-2, -1)) - answers.sum(axis=-1)
         return np.maximum(answers, 0)
 
-    def _information(self, trial: Trial) -> float:
-        """The mutual information of the rerun's result and the answer."""
-        passes = self._by_answer(self._posterior * self._chance(trial))
-        fails = np.maximum(self._answers - passes, 0)
-        apart = entr(self._answers).sum() + entr(passes.sum()) + entr(fails.sum())
-        return float(apart - entr(passes).sum() - entr(fails).sum())
+    def _information(self, trials: Sequence[Trial]) -> Floats:
+        """The mutual information of each rerun's result and the answer."""
+        passes = self._by_answer(self._posterior * self._chances(trials))
+        both = np.array([passes, np.maximum(self._answers - passes, 0)])  # by result, trial and answer
+        return (
+            _entropy(self._answers, axis=0) + _entropy(both.sum(axis=2), axis=0) - _entropy(both, axis=(0, 2))
+        )
 
     def _promising(self) -> list[int]:
         """The points on either side of the blocks that cut the posterior into equal parts."""
         below = self._posterior.sum(axis=1).cumsum()
-        blocks = np.searchsorted(below, np.linspace(0.01, 0.99, _MOST_COMPARED))
+        blocks = np.searchsorted(below, _QUANTILES)
         near = {0, *blocks.tolist(), *(blocks - 1).tolist()}
         steps = [int(self._points[index]) for index in sorted(near) if 0 <= index < len(self._points)]
         return [step for step in steps if step in self._usable]
@@ -205,6 +213,11 @@ class Search:
             return np.asarray(weights / np.bincount(self._block, weights)[self._block])
 
         return (shares(eligible * (prior + 1e-9)) + shares(eligible)) / 2
+
+
+def _entropy(probabilities: Floats, axis: int | tuple[int, int]) -> Floats:
+    """Loading scipy for this would take longer than a small replay does."""
+    return np.asarray(-(probabilities * np.log(probabilities + 1e-300)).sum(axis=axis))
 
 
 def _shortest_range(probabilities: Floats) -> tuple[int, int]:
