@@ -17,7 +17,7 @@ from agentlocate.fusion.aggregator import Aggregator
 from agentlocate.fusion.features import NEARBY, Feature, by_name, habit_features, matrix, vote_features
 from agentlocate.fusion.judge_weights import JudgeWeights
 from agentlocate.fusion.layout import Bools, Floats, Ints, Layout
-from agentlocate.fusion.logit import Block, Posterior, Prior, fit_logit
+from agentlocate.fusion.logit import Block, Posterior, Prior, Singles, fit_logit, fit_without_each
 from agentlocate.fusion.systems import LEAST_TRACES, MOST_SYSTEMS, OTHER
 from agentlocate.fusion.table import Table
 from agentlocate.fusion.votes import Votes
@@ -93,9 +93,7 @@ class Bayesian(Aggregator, frozen=True):
         names, said = [feature.name for feature in shared], matrix(shared, votes)
         priors = [feature.prior for feature in shared]
         everyone = np.ones(len(table), dtype=bool)
-        plain = _SystemCases(
-            OTHER, everyone, [], Block(said, np.arange(len(shared)), table.layout, table.culprits)
-        )
+        plain = _SystemCases(OTHER, everyone, [], Block.of(said, table.layout, table.culprits))
         frequent = _frequent_systems(table) if self.habits else []
         # The blame around a step gives its place away, and with it the habits that this fit must be free of.
         free = [UNUSED if frequent and prior == NEARBY else prior for prior in priors]
@@ -107,7 +105,7 @@ class Bayesian(Aggregator, frozen=True):
                 habits, values = _habits(votes, cases)
                 block = plain.block.where(cases)
                 columns = np.append(block.columns, len(priors) + np.arange(len(habits)))
-                block = block._replace(features=np.hstack([block.features, values]), columns=columns)
+                block = block._replace(features=np.vstack([block.features, values]), columns=columns)
                 parts.append(_SystemCases(system, cases, [habit.name for habit in habits], block))
                 priors += [habit.prior for habit in habits]
             rest = ~np.isin(table.systems, frequent)
@@ -132,7 +130,9 @@ class Bayesian(Aggregator, frozen=True):
         for system in set(table.systems.tolist()) & self.systems.keys() - {OTHER}:
             weights, cases = self.systems[system], table.systems == system
             rows, part = cases[layout.trace], Layout(layout.sizes[cases])
-            features = np.array([*said[rows].T, *(f.values(votes)[rows] for f in weights.habit_features)]).T
+            features = np.array(
+                [*said.T.compress(rows, axis=1), *matrix(weights.habit_features, votes, rows).T]
+            ).T
             alone, habitual = figures[:, rows], weights.apply(features, part, spread=spread)
             figures[:, rows] = np.where(self._yielding(alone[0], habitual[0], part), alone, habitual)
         return figures
@@ -159,21 +159,22 @@ def _fit(
     """Each system's weights, and each step's probability from a fit without its fold."""
     whole = fit_logit([part.block for part in parts], priors)
     scores = np.zeros(len(layout.trace))
-    for test in folds:
-        mean = fit_logit([part.block.where(~test[part.cases]) for part in parts], priors, near=whole).mean
-        for _, cases, _, block in parts:
-            own = block.features @ mean[block.columns]
-            scores[(cases & test)[layout.trace]] = own[test[cases][block.layout.trace]]
+    tests = [[part.block.where(test[part.cases]) for part in parts] for test in folds]
+    for test, blocks, mean in zip(
+        folds, tests, fit_without_each(tests, priors, whole) if folds else [], strict=True
+    ):
+        for part, block in zip(parts, blocks, strict=True):
+            scores[(part.cases & test)[layout.trace]] = mean[block.columns] @ block.features
     weights = {part.system: Weights.of(whole, part.block.columns, part.habits) for part in parts}
     return weights, layout.softmax(scores)
 
 
-def _habits(votes: Votes, cases: Bools) -> tuple[list[Feature], Floats]:
-    """The features that vary among the steps of these cases, and their values there."""
+def _habits(votes: Votes, cases: Bools) -> tuple[list[Feature], Singles]:
+    """The features that vary among the steps of these cases, and a row of values for each."""
     features = habit_features(_frequent_tags(votes.table, cases))
-    values = matrix(features, votes)[cases[votes.layout.trace]]
-    varies = np.ptp(values, axis=0) > 0
-    return [feature for feature, kept in zip(features, varies, strict=True) if kept], values[:, varies]
+    values = matrix(features, votes, cases[votes.layout.trace]).T.astype(np.float32)
+    varies = np.ptp(values, axis=1) > 0
+    return [feature for feature, kept in zip(features, varies, strict=True) if kept], values[varies]
 
 
 def _frequent_systems(table: Table) -> list[str]:
@@ -184,7 +185,7 @@ def _frequent_systems(table: Table) -> list[str]:
 def _frequent_tags(table: Table, cases: Bools) -> list[str]:
     """Those that occur in the most tasks."""
     rows, names = cases[table.layout.trace], list(table.tag_ids)
-    pairs = np.unique(table.tasks[table.layout.trace[rows], None] * len(names) + table.tags[rows])
+    pairs = np.unique(table.tasks[table.layout.trace[rows]] * len(names) + table.tags.compress(rows, axis=1))
     counts = np.bincount(pairs % len(names))
     frequent = np.flatnonzero(counts >= LEAST_TRACES).tolist()
     return [names[tag] for tag in sorted(frequent, key=lambda tag: (-counts[tag], names[tag]))[:MOST_TAGS]]

@@ -149,7 +149,7 @@ def _steps_of(system: str, votes: Votes) -> Bools:
 
 
 def _fit(features: list[Feature], votes: Votes, rows: Bools, hits: Bools) -> dict[str, float]:
-    weights = fit_logistic(matrix(features, votes)[rows], hits[rows], [feature.prior for feature in features])
+    weights = fit_logistic(matrix(features, votes, rows), hits[rows], [feature.prior for feature in features])
     return dict(zip((feature.name for feature in features), weights.round(6).tolist(), strict=True))
 
 

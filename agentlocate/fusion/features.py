@@ -25,9 +25,9 @@ class Feature(NamedTuple):
     values: Callable[[Votes], Floats | Bools]
 
 
-def matrix(features: Sequence[Feature], votes: Votes) -> Floats:
+def matrix(features: Sequence[Feature], votes: Votes, rows: Bools | slice = slice(None)) -> Floats:
     """One column a feature."""
-    return np.array([feature.values(votes) for feature in features], dtype=float).T
+    return np.array([feature.values(votes)[rows] for feature in features], dtype=float).T
 
 
 def by_name(features: Iterable[Feature], names: Iterable[str]) -> list[Feature]:
@@ -101,7 +101,7 @@ def vote_features(judges: JudgeWeights, *, faults: bool = True) -> list[Feature]
 
 
 def _shape(index: int, votes: Votes) -> Floats:
-    return votes.table.shape[:, index]
+    return np.asarray(votes.table.shape[index])
 
 
 SHAPE = [
@@ -115,6 +115,6 @@ def habit_features(tags: Iterable[str]) -> list[Feature]:
 
     def tagged(tag: str, votes: Votes) -> Bools:
         tags, wanted = votes.table.tags, votes.table.tag_ids.get(tag, -1)
-        return np.asarray((tags[:, 0] == wanted) | (tags[:, 1] == wanted))
+        return np.asarray((tags[0] == wanted) | (tags[1] == wanted))
 
     return SHAPE + [Feature(tag, Prior(0, HABIT_DEVIATION, "tags"), partial(tagged, tag)) for tag in tags]

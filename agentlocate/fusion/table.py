@@ -47,9 +47,10 @@ class Table:
     # One entry a step.
     wrong: Bools  # by its label
     by_an_agent: Bools  # as opposed to a tool, the user or the system
-    shape: Floats  # by feature
-    tags: Ints  # the ids of its agent and its opening word
     speakers: Ints  # the first step of the same agent in its trace
+    # One column a step, since fits read a whole row at a time.
+    shape: Floats  # a row for each feature
+    tags: Ints  # the ids of the agents, and those of the opening words
     tag_ids: dict[str, int]
     whole: "tuple[Table, Bools] | None" = None  # what it was cut from, so that the cuts share one consensus
 
@@ -77,8 +78,8 @@ class Table:
             systems=np.array([system] * len(cases) if system else system_names(traces)),
             wrong=np.array([wrong for trace in traces for wrong in _wrong_steps(trace)]),
             by_an_agent=np.array([step.kind == "agent" for trace in traces for step in trace.steps]),
-            shape=np.concatenate([np.array(shapes(trace), dtype=float) for trace in traces]),
-            tags=np.array(tagged),
+            shape=np.concatenate([np.array(shapes(trace), dtype=float) for trace in traces]).T.copy(),
+            tags=np.array(tagged).T.copy(),
             speakers=np.array([first for trace in traces for first in _speakers(trace)]),
             tag_ids=ids,
         )
@@ -152,7 +153,9 @@ class Table:
             self,
             cases=[self.cases[index] for index in np.flatnonzero(keep).tolist()],
             layout=Layout(self.layout.sizes[keep]),
-            opinions=self.opinions.cut(lambda values: values[keep], lambda values: values[rows]),
+            opinions=self.opinions.cut(
+                lambda values: values[keep], lambda values: values.compress(rows, axis=0)
+            ),
             labels=self.labels[keep],
             clean=self.clean[keep],
             lists_faults=self.lists_faults[keep],
@@ -162,8 +165,8 @@ class Table:
             systems=self.systems[keep],
             wrong=self.wrong[rows],
             by_an_agent=self.by_an_agent[rows],
-            shape=self.shape[rows],
-            tags=self.tags[rows],
+            shape=self.shape.compress(rows, axis=1),
+            tags=self.tags.compress(rows, axis=1),
             speakers=self.speakers[rows],
             whole=(self, keep),
         )

@@ -58,7 +58,7 @@ def test_the_logit_finds_the_same_optimum_as_scipy():
         scores = (features @ weights).reshape(40, 5)
         return (logsumexp(scores, axis=1) - scores[np.arange(40), labels]).sum() + weights @ weights / 8
 
-    ours = fit_logit([Block(features, np.arange(3), layout, layout.starts + labels)], [Prior(0, 2)] * 3).mean
+    ours = fit_logit([Block.of(features, layout, layout.starts + labels)], [Prior(0, 2)] * 3).mean
     assert ours == pytest.approx(minimize(loss, np.zeros(3)).x, abs=0.02)
 
 
@@ -115,7 +115,7 @@ def test_prior_variances_follow_the_evidence():
     rng, layout = np.random.default_rng(0), Layout(np.full(150, 5))
     features = rng.normal(size=(750, 40))
     scores = features[:, :4].sum(axis=1) + rng.gumbel(size=750)
-    block = Block(features, np.arange(40), layout, layout.best(scores))
+    block = Block.of(features, layout, layout.best(scores))
     fitted = fit_logit([block], [Prior(0, 0.4, "useful")] * 4 + [Prior(0, 0.4, "noise")] * 36)
     assert fitted.prior_variance[0] > 3 * 0.4**2 and fitted.prior_variance[-1] < 0.4**2 / 2
 

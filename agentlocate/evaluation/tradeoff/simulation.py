@@ -1,6 +1,6 @@
 """Replays stored verdicts as a smaller pool or a cascade would have gathered them."""
 
-from functools import cache
+from functools import cache, lru_cache
 from itertools import count
 from math import floor, isnan, nan
 from typing import NamedTuple
@@ -18,6 +18,8 @@ MEASURES: tuple[Measure, ...] = ("tokens", "usd", "latency", "judges")
 LEAST_PRESENT = 0.9
 # Certainties this close may differ by rounding alone, so no threshold falls between them.
 GAP = 1e-5
+# A view keeps its consensus, which is slow to work out. The views kept hold at most this many judges in all.
+MOST_KEPT = 128
 
 
 class Place(NamedTuple):
@@ -36,6 +38,7 @@ class Simulator:
 
     def __init__(self, table: Table) -> None:
         self.table = table
+        self.view = lru_cache(max(MOST_KEPT // len(table.judges), 1))(self._view)
         self.certainty = cache(self._certainty)
         self._columns = {judge.name: column for column, judge in enumerate(table.judges)}
         self._present = np.zeros(table.answered.shape, dtype=bool)
@@ -45,14 +48,6 @@ class Simulator:
                 self._present[index, self._columns[verdict.judge]] = True
                 self._prices[:, index, self._columns[verdict.judge]] = _prices(verdict)
         self.whole = self._whole()
-
-    def view(self, lineup: Lineup) -> Table:
-        """The cases with the verdicts that this pool gathers."""
-        table = self.table.with_judges({place.judge for place in lineup})
-        for place in lineup:
-            if place.stage:
-                table = table.escalating({place.judge}, self.asked(lineup, place))
-        return table
 
     def asked(self, lineup: Lineup, place: Place) -> Bools:
         """The cases on which the engine would ask a member."""
@@ -86,6 +81,14 @@ class Simulator:
             own = np.where(self.asked(lineup, place), prices[:, self._columns[place.judge]], 0)
             stages[place.stage] = together(stages.get(place.stage, 0), own)
         return float(sum(stage[self.table.measurable].mean() for stage in stages.values()))
+
+    def _view(self, lineup: Lineup) -> Table:
+        """The cases with the verdicts that this pool gathers."""
+        table = self.table.with_judges({place.judge for place in lineup})
+        for place in lineup:
+            if place.stage:
+                table = table.escalating({place.judge}, self.asked(lineup, place))
+        return table
 
     def _certainty(self, lineup: Lineup) -> Floats:
         return np.array([suspects(case)[1] for case in self.view(lineup).cases])

@@ -1,7 +1,7 @@
 """Cross-validates pools, and the choice among them, on one set of folds."""
 
 from collections.abc import Iterable
-from functools import cache, lru_cache
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -36,7 +36,6 @@ class Trials:
         self._aggregator = aggregator
         self._split = cache(self._make_split)
         self._marks = cache(self._mark)
-        self._view = lru_cache(maxsize=1)(simulator.view)
 
     def outcomes(self, lineup: Lineup, without: int | None = None) -> Outcomes:
         """Each case marked by a fit that saw neither its fold nor the fold `without`, whose marks are 0."""
@@ -74,7 +73,7 @@ class Trials:
 
     def _mark(self, lineup: Lineup, held_out: frozenset[int]) -> Floats:
         train, test, marker, predictor = self._split(held_out)
-        view = self._view(lineup)
+        view = self.simulator.view(lineup)
         if len(held_out) == 1:
             predictor, _ = Predictor.fit(view.where(train), self._aggregator, ranking_only=True)
         elif predictor.limits:  # it serves only to choose, so it skips the check that keeps the pool's order
