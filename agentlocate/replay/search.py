@@ -15,6 +15,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from agentlocate.model.replay import Outcome, Rerun
 from agentlocate.replay.priors import LUCK, RATES, Floats, Priors
@@ -30,10 +31,21 @@ _FAILURES_FROM_START = 6
 _FIX_TRIALS = 2  # of the confirmed step's fix
 _MOST_COMPARED = 24  # points whose information is worked out for each choice
 _LEAST_INFORMATION = 1e-3
-# What is unknown of each block, with one entry for each combination.
-_RATE, _LUCK, _WORKS = (axis.ravel() for axis in np.meshgrid(RATES, LUCK, [False, True], indexing="ij"))
-_RATE_OR_LUCK = np.maximum(_RATE, _LUCK)
 _QUANTILES = np.linspace(0.01, 0.99, _MOST_COMPARED)
+
+# What is unknown besides the block, with one entry for each combination.
+_RATE, _LUCK, _WORKS = (axis.ravel() for axis in np.meshgrid(RATES, LUCK, [False, True], indexing="ij"))
+_HARMED_RATE = np.maximum(_RATE * _UNHARMED, _LUCK)
+# What a rerun can do with the culprit. Each has a row of `_CHANCES`: that the rerun then passes.
+_KEPT, _RUN_AGAIN, _MISADVISED, _ADVISED = range(4)
+_CHANCES = np.array(
+    [
+        _LUCK,
+        np.maximum(_RATE, _LUCK),
+        _HARMED_RATE,
+        np.where(_WORKS, np.maximum(_RATE, _FIXED_RATE), _HARMED_RATE),
+    ]
+)
 
 
 class Trial(NamedTuple):
@@ -74,16 +86,15 @@ class Search:
         self._fixes = {s: fix for s, fix in fixes.items() if s in self._usable and (s, fix) not in broken}
         self._steps = len(prior)
         self._block = np.searchsorted(self._points, np.arange(self._steps), side="right")
-        self._blocks = np.arange(len(self._points) + 1)[:, None]
+        self._blocks = np.arange(len(self._points) + 1)
         self._turns = np.isin(np.arange(self._steps), list(turns))
         self._prior = np.asarray(prior, dtype=float)
         self._starts_at_first_turn = not self._turns[self._block == 0].any()
         self._within = self._shares_within_blocks(self._prior)
 
         fixable = np.isin(self._blocks, self._block[[*self._fixes, *(r.step for r in reruns if r.fix)]])
-        self._fixed = fixable & _WORKS
         # Where nothing that can be tried would ever pass, the block cannot be found out.
-        self._findable = (self._blocks > 0) & ((_RATE > 0) | self._fixed)
+        self._findable = (self._blocks[:, None] > 0) & ((_RATE > 0) | (fixable[:, None] & _WORKS))
         self._likelihood = np.tile(np.where(_WORKS, _FIX_WORKS, 1 - _FIX_WORKS), (len(self._blocks), 1))
         self._guides = self._block_priors(self._prior)
         blocks = np.array([1 - priors.distrust, priors.distrust]) @ self._guides
@@ -93,13 +104,14 @@ class Search:
     def add(self, *reruns: Rerun) -> None:
         """Takes in the results of trials that this search asked for."""
         for rerun in reruns:
-            [chance] = self._chances([Trial(rerun.step, rerun.fix)])
+            [chance] = _CHANCES[self._treatments([Trial(rerun.step, rerun.fix)])]
             self._likelihood *= chance if rerun.passed else 1 - chance
             self._likelihood /= self._likelihood.max()
         self.reruns += reruns
         posterior = self._joint_prior * self._likelihood
         self._posterior: Floats = posterior / posterior.sum()
-        self._answers = self._by_answer(self._posterior)
+        self._answers = (self._posterior * self._findable).sum(axis=1)
+        self._answers[0] = max(self._posterior.sum() - self._answers.sum(), 0)
 
     @property
     def likelihood(self) -> Floats:
@@ -159,27 +171,18 @@ class Search:
         fixed = [Trial(step, self._fixes[step]) for step in steps if tried[step, True] < _FIX_TRIALS]
         return fixed + [Trial(step) for step in steps if not tried[step, False]]
 
-    def _chances(self, trials: Sequence[Trial]) -> Floats:
-        """That each rerun passes, under each hypothesis."""
-        firsts = self._points.searchsorted([trial.step for trial in trials]) + 1
-        chances: Floats = np.where(self._blocks >= firsts[:, None, None], _RATE_OR_LUCK, _LUCK)
-        for trial, first, chance in zip(trials, firsts, chances, strict=True):
-            if trial.fix is not None:
-                works = (self._blocks == first) & self._fixed
-                chance[:] = np.where(
-                    works, np.maximum(chance, _FIXED_RATE), np.maximum(chance * _UNHARMED, _LUCK)
-                )
-        return chances
-
-    def _by_answer(self, weights: Floats) -> Floats:
-        """From a weight for each hypothesis, or from such weights for each of several trials."""
-        answers: Floats = (weights * self._findable).sum(axis=-1)
-        answers[..., 0] = weights.sum(axis=(-2, -1)) - answers.sum(axis=-1)
-        return np.maximum(answers, 0)
+    def _treatments(self, trials: Sequence[Trial]) -> NDArray[np.intp]:
+        """What each trial does with a culprit in each block."""
+        firsts = self._points.searchsorted([trial.step for trial in trials])[:, None] + 1
+        has_fix = np.array([trial.fix is not None for trial in trials])[:, None]
+        advised = np.where(self._blocks == firsts, _ADVISED, _MISADVISED)
+        return np.where(self._blocks < firsts, _KEPT, np.where(has_fix, advised, _RUN_AGAIN))
 
     def _information(self, trials: Sequence[Trial]) -> Floats:
         """The mutual information of each rerun's result and the answer."""
-        passes = self._by_answer(self._posterior * self._chances(trials))
+        treated = self._blocks, self._treatments(trials)
+        passes = ((self._posterior * self._findable) @ _CHANCES.T)[treated]
+        passes[:, 0] = ((self._posterior * ~self._findable) @ _CHANCES.T)[treated].sum(axis=1)
         both = np.array([passes, np.maximum(self._answers - passes, 0)])  # by result, trial and answer
         return (
             _entropy(self._answers, axis=0) + _entropy(both.sum(axis=2), axis=0) - _entropy(both, axis=(0, 2))

@@ -33,6 +33,22 @@ def test_a_reliable_system_gives_up_its_culprit_whatever_the_pool_says(steps, da
     assert {(culprit, True), (culprit + 1, False)} <= {(r.step, r.passed) for r in state.reruns}
 
 
+@given(st.lists(st.booleans(), max_size=12))
+def test_a_search_that_takes_reruns_one_by_one_ends_as_one_that_is_given_them_all(results):
+    def start(reruns):
+        return Search(peaked(10, 4, 0.5), range(11), range(10), {4: "mend", 6: "redo"}, reruns, Priors())
+
+    state, reruns = start([]), []
+    for passed in results:
+        if trial := state.next_trial():
+            reruns.append(Rerun(step=trial.step, fix=trial.fix, passed=passed))
+            state.add(reruns[-1])
+    assert (state.conclusion(), state.next_trial()) == (
+        start(reruns).conclusion(),
+        start(reruns).next_trial(),
+    )
+
+
 def test_a_pool_that_is_right_saves_reruns_and_a_long_run_needs_few():
     right, flat = (search(peaked(2000, 700, p), lambda step, fix: step <= 700) for p in (0.8, 0))
     assert len(right.reruns) <= 5 and flat.conclusion().steps == (700, 700) and len(flat.reruns) < 30
