@@ -130,9 +130,7 @@ class Bayesian(Aggregator, frozen=True):
         for system in set(table.systems.tolist()) & self.systems.keys() - {OTHER}:
             weights, cases = self.systems[system], table.systems == system
             rows, part = cases[layout.trace], Layout(layout.sizes[cases])
-            features = np.array(
-                [*said.T.compress(rows, axis=1), *matrix(weights.habit_features, votes, rows).T]
-            ).T
+            features = np.array([*said[rows].T, *(f.values(votes)[rows] for f in weights.habit_features)]).T
             alone, habitual = figures[:, rows], weights.apply(features, part, spread=spread)
             figures[:, rows] = np.where(self._yielding(alone[0], habitual[0], part), alone, habitual)
         return figures
@@ -160,9 +158,7 @@ def _fit(
     whole = fit_logit([part.block for part in parts], priors)
     scores = np.zeros(len(layout.trace))
     tests = [[part.block.where(test[part.cases]) for part in parts] for test in folds]
-    for test, blocks, mean in zip(
-        folds, tests, fit_without_each(tests, priors, whole) if folds else [], strict=True
-    ):
+    for test, blocks, mean in zip(folds, tests, fit_without_each(tests, priors, whole), strict=True):
         for part, block in zip(parts, blocks, strict=True):
             scores[(part.cases & test)[layout.trace]] = mean[block.columns] @ block.features
     weights = {part.system: Weights.of(whole, part.block.columns, part.habits) for part in parts}

@@ -83,10 +83,10 @@ def fit_without_each(
     """For each fold, the weights that the others give. They start from `whole`, and keep its variances."""
     centre = np.array([prior.mean for prior in priors], dtype=float)
     starts, means = [_likelihood(fold, whole.mean) for fold in folds], []
-    everything = _Likelihood._make(map(sum, zip(*starts, strict=True)))
+    totals = [sum(parts) for parts in zip(*starts, strict=True)]
     for fold, own in zip(folds, starts, strict=True):
         others = [block for other in folds if other is not fold for block in other]
-        start = _Likelihood._make(map(sub, everything, own))
+        start = _Likelihood._make(map(sub, totals, own))
         means.append(_newton(others, centre, whole.prior_variance, whole.mean, start)[0])
     return means
 
@@ -144,7 +144,8 @@ def _likelihood(blocks: Sequence[Block], weights: Floats) -> _Likelihood:
     value, gradient, curvature = 0.0, np.zeros(len(weights)), np.zeros((len(weights), len(weights)))
     for features, columns, layout, culprits in blocks:
         if len(culprits):
-            probabilities = layout.softmax(weights[columns].astype(np.float32) @ features).astype(np.float32)
+            scores = weights[columns].astype(np.float32) @ features
+            probabilities = layout.softmax(scores.astype(float)).astype(np.float32)
             means = np.add.reduceat(features * probabilities, layout.starts, axis=1)
             centred = means.repeat(layout.sizes, axis=1)
             np.subtract(features, centred, out=centred)

@@ -126,10 +126,8 @@ def _carry(flow: GoodRun, start: int, slip: _Slip) -> bool:
             return False  # a tool or the user would state the right value again
         for place in calculations.results[passage.step] if informed else ():
             amount = calculations.amounts[place]
-            if (
-                amount not in slip.shifts
-                and (result := calculations.recompute(place, slip.shifts)) is not None
-            ):
+            result = None if amount in slip.shifts else calculations.recompute(place, slip.shifts)
+            if result is not None:
                 if result <= 0:
                     return False
                 slip.shifts[amount] = result - amount
