@@ -255,13 +255,14 @@ class Locator:
         )
         given = runs.traces if isinstance(runs, Input) else runs
         followed = given if isinstance(given, Traces) and given.follows else None
+        refusals = self.spending.refusals
         endings = stream(self.traces(runs, workers.expect), work, ordered=ordered)
         async with aclosing(caller), aclosing(workers), aclosing(recall), aclosing(endings):
             async for ending in endings:
                 case = self.count(ending)
                 if followed:
                     del self.skipped[:-_LATEST_SKIPPED]
-                    if case and _is_over_budget(case) and _BUDGET_SPENT not in self.summary.notes:
+                    if self.spending.refusals > refusals and _BUDGET_SPENT not in self.summary.notes:
                         self.summary.notes.append(_BUDGET_SPENT)
                         followed.stop()
                 if case:
@@ -294,10 +295,6 @@ class Locator:
         if failed is None:
             return trace
         return trace.model_copy(update={"outcome": "failed" if failed else "succeeded"})
-
-
-def _is_over_budget(case: Case) -> bool:
-    return any("the run's budget does not cover" in (verdict.error or "") for verdict in case.verdicts)
 
 
 async def _ask(

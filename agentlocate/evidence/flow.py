@@ -1,8 +1,8 @@
 """Where each value of a trace came from."""
 
 import re
+from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 from agentlocate.evidence.run import TASK, Run
 from agentlocate.evidence.values import Key, Value, values
@@ -13,13 +13,17 @@ _ESCAPE = re.compile(r"\\(?:n|u(?![dD][89a-fA-F])([0-9a-fA-F]{4}))")
 _SHORT_FIELD = re.compile(r"""[^"']{0,20}["'][,}]""")
 
 
-class ParsedText(NamedTuple):
+@dataclass(frozen=True)
+class ParsedText:
     """The text of a step or of the task, with its values and stems."""
 
     step: int
     text: str
     values: list[Value]
-    stems: set[str]
+
+    @cached_property
+    def stems(self) -> set[str]:
+        return stems(self.text)
 
     def spelling(self, value: Value) -> str:
         """A value as this text writes it."""
@@ -77,4 +81,4 @@ def _read(step: int, text: str) -> ParsedText:
     """JSON escapes are undone, so that a tool's "Z\\u00fcrich" is the agent's "Zürich"."""
     text = _ESCAPE.sub(lambda escape: chr(int(escape[1], 16)) if escape[1] else "\n", text)
     text = text.replace("’", "'")
-    return ParsedText(step, text, list(values(text)), stems(text))
+    return ParsedText(step, text, list(values(text)))

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from ahocorasick_rs import BytesAhoCorasick, MatchKind
+
 from agentlocate.evidence.finding import RuleFinding, quote
 from agentlocate.evidence.index import IndexedRun
 
@@ -26,16 +28,17 @@ def find(run: IndexedRun) -> Iterator[RuleFinding]:
     task = (run.trace.task or "").lower()
     # Few phrases have their longest word anywhere in a run, and only those are searched for.
     likely = [phrase for phrase, word in _LONGEST_WORDS.items() if word in run.last and phrase not in task]
+    if not likely:
+        return
+    phrases = BytesAhoCorasick([f" {phrase}".encode() for phrase in likely], MatchKind.LeftmostLongest)
     for step in run.own_words:
         text, flat, _, _ = run.new[step]
-        places = [(start, phrase) for phrase in likely if (start := flat.find(f" {phrase}".encode())) >= 0]
-        if places:
-            start, phrase = min(places)
+        for number, start, _ in phrases.find_matches_as_indexes(flat)[:1]:
             start = text.rfind(" ", max(0, start - 5), start) + 1 or start  # "we'll" begins before its "ll"
             yield RuleFinding(
                 step,
                 "guess",
-                _PHRASES[phrase],
+                _PHRASES[likely[number]],
                 f"It goes on without the facts: {quote(text[start : start + 200])}.",
                 (),
                 "Get the real data, or report that it is missing.",

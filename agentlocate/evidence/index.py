@@ -19,9 +19,11 @@ _CHUNK = 1 << 16  # characters split at a time, so that a huge step needs little
 _JOINERS = "-_./,:@"  # within a figure such as 1,250.00 or A-17
 _ESCAPE = re.compile(rb"\\(?:[nrt]|u[0-9a-fA-F]{4})")
 NUMBER = re.compile(r"\d{1,15}(?:\.\d{1,18})?")
-_DECIMAL_COMMA = re.compile(r"(?<![\d.])[\d.]{1,20},\d\d\b")
-_LONG_DECIMAL = re.compile(r"(?<!\d)\d{1,15}\.\d{3,18}")
-_PART = re.compile(r"[\w.@-]+")
+# These look back only after their first character, which lets the search skip ahead to it.
+_DECIMAL_COMMA = re.compile(r"[0-9.](?<![0-9.]{2})[0-9.]{0,19},\d\d\b")
+_LONG_DECIMAL = re.compile(r"[0-9](?<!\d\d)\d{0,14}\.\d{3,18}")
+_ENDING_MARKS = [re.compile(mark) for mark in (rb"\. ", b", ", b": ")]  # quicker than `bytes.replace`
+_INTO_PARTS = str.maketrans("/,:", "   ")
 _ADDRESS = re.compile(r"(?:https?|file)://")
 
 
@@ -80,7 +82,8 @@ class IndexedRun(Run):
     def _add(self, step: int, text: str) -> Novelty:
         plain = text.encode("ascii", "replace")  # one byte a character, so places stay as they are
         flat = b" %b " % _ESCAPE.sub(lambda escape: b" " * len(escape[0]), plain).translate(_TOKENS)
-        flat = flat.replace(b". ", b"  ").replace(b", ", b"  ").replace(b": ", b"  ")
+        for mark in _ENDING_MARKS:
+            flat = mark.sub(b"  ", flat)
         tokens: set[bytes] = set()
         for chunk in _chunks(flat):
             tokens.update(chunk.split())
@@ -112,6 +115,6 @@ def _keys(figures: str) -> set[Key]:
     keys.update(
         round(float(exact), places) for exact in _LONG_DECIMAL.findall(figures) for places in (1, 2, 9)
     )
-    parts = " ".join([figures, *_PART.findall(figures)])
+    parts = f"{figures} {figures.translate(_INTO_PARTS)}"
     keys.update(parts.encode().translate(None, b"-_./").decode().split())
     return keys

@@ -40,6 +40,7 @@ class Cap:
         self.scope = scope
         self._usd = math.inf if usd is None else usd
         self._tokens = math.inf if tokens is None else tokens
+        self.refusals = 0  # calls that it had no room for
         self._held: list[tuple[float, int]] = []
         # Calls on one Locator can come from several threads, each with its own event loop.
         self._lock = threading.Lock()
@@ -80,6 +81,7 @@ class Cap:
                     room = self._room(input_tokens, input_usd, price)
                     if self._waiting[0] is waiter and (room >= output or not self._held):
                         if room < least:
+                            self.refusals += 1
                             raise Deferred(f"not asked: the {self.scope} budget does not cover the call")
                         output = int(min(output, room))
                         reserved = (input_usd + output * price.output / 1e6, input_tokens + output)
@@ -127,6 +129,11 @@ class Spending:
         """Count what was paid for elsewhere, as on a cluster."""
         if self.cap:
             self.cap.pay(usage)
+
+    @property
+    def refusals(self) -> int:
+        """The calls that the run's cap has turned away."""
+        return self.cap.refusals if self.cap else 0
 
     @property
     def left(self) -> Budget:

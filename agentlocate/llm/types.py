@@ -173,18 +173,15 @@ class Request:
     def identity(self) -> dict[str, Any]:
         """What the store's key is made of. A newer field counts only when set, so adding it changes none."""
         return {
-            name: getattr(self, name)
-            for name, default in _DEFAULTS.items()
-            if name in _ALWAYS_IN_KEY or getattr(self, name) != default
+            field.name: value
+            for field in fields(self)
+            if (value := getattr(self, field.name)) != field.default or field.name in _ALWAYS_IN_KEY
         }
 
     @property
     def tokens(self) -> int:
         """The estimated input tokens."""
         return sum(likely_tokens(message.content) for message in self.messages)
-
-
-_DEFAULTS = {field.name: field.default for field in fields(Request)}
 
 
 class Token(NamedTuple):
