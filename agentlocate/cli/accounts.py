@@ -24,7 +24,7 @@ def print_summary(summary: "RunSummary", *, by_judge: bool) -> None:
         parts.append(f"{counted(summary.skipped, 'successful run')} skipped (see --list-skipped)")
     text = f"{', '.join(parts)}."
     if spent.calls or not spent.lost_attempts:
-        text += f" This run spent {in_brief(spent) if spent.calls else 'nothing'}."
+        text += f" This command spent {in_brief(spent) if spent.calls else 'nothing'}."
     if usage.total_tokens != spent.total_tokens:
         text += f" The verdicts originally took {in_brief(usage)}."
     if spent.lost_attempts:

@@ -3,7 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -102,8 +102,8 @@ class Options:
 
 def shared_options(command: Callable[..., None]) -> Callable[..., None]:
     """Give a command the fields of `Options` as flags, gathered into its first parameter."""
-    shared = [field.name for field in fields(Options) if field.name != "as_json"]
-    paths, *flags = (inspect.signature(Options).parameters[name] for name in shared)
+    shared = {name: each for name, each in inspect.signature(Options).parameters.items() if name != "as_json"}
+    paths, *flags = shared.values()
     own = list(inspect.signature(command).parameters.values())[1:]
 
     @functools.wraps(command)

@@ -158,8 +158,8 @@ class Dispatcher:
         if are_results(headings):
             return NotTraces("holds results, not runs. Give it with --results, beside the runs.")
         return (NotTraces if is_other else InputError)(
-            f"is in no known format: found {seen}. Supported: {registry.names()}. "
-            "For a table of steps, name its columns: --column agent=NAME --column content=NAME."
+            f"is in no known format: found {seen}. For a table of steps, name its columns: "
+            f"--column agent=NAME --column content=NAME. The formats are: {registry.names()}."
         )
 
 

@@ -4,6 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from agentlocate.masking import masked
 from benchmarks.recorded import print_header, print_row
 from benchmarks.speed import traces
 from benchmarks.speed.rig import (
@@ -73,8 +74,9 @@ def large(data: Path, work: Path) -> None:
             [
                 ("100 traces of 1 MB, mostly in 20 steps", traces.long_steps(data, 100, 1, 20)),
                 ("40 traces of 1 MB, in 800 steps", traces.many_steps(data, 40, 1)),
-                ("a step of 20 MB in ASCII", traces.long_steps(data, 1, 20, 1, "ascii")),
-                ("a step of 20 MB with emoji", traces.long_steps(data, 1, 20, 1)),
+                ("a step of 20 MB in ASCII, with secrets", traces.long_steps(data, 1, 20, 1, "ascii")),
+                ("a step of 20 MB with emoji", map(masked, traces.long_steps(data, 1, 20, 1))),
+                ("a step of 20 MB with emoji and secrets", traces.long_steps(data, 1, 20, 1)),
             ]
         ):
             path = traces.write(work / "large.jsonl", runs)

@@ -25,7 +25,7 @@ def frontier(result: Tradeoff) -> Figure:
 
     x, accuracy = costs(result.frontier), [point.step_accuracy for point in result.frontier]
     y, everywhere = [each.value for each in accuracy], x + costs(result.dominated)
-    line = "frontier, picked in hindsight"
+    line = "best for its cost, in hindsight"
     axes.step([*x, max(everywhere)], [*y, y[-1]], where="post", color=COLOURS[0], linewidth=1, label=line)
     axes.vlines(x, [each.low for each in accuracy], [each.high for each in accuracy], COLOURS[0], alpha=0.4)
     for number, point in enumerate(result.frontier, 1):
