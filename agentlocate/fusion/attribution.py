@@ -2,6 +2,7 @@
 
 from agentlocate.fusion.belief import Belief, Calibrated
 from agentlocate.fusion.blame import blame
+from agentlocate.masking import has_secrets, masked
 from agentlocate.model import Attribution, Case, RankedStep, Trace
 
 # A result needs review when its top step is below WEAK, or within CLOSE of the next.
@@ -11,6 +12,14 @@ CLOSE = 0.1
 
 def fuse(case: Case, calibration: Calibrated | None = None) -> Attribution:
     """Rank every step and agent of a trace from its verdicts."""
+    result, trace = _fused(case, calibration), case.trace
+    if not has_secrets(trace):
+        return result
+    # Once apart from its trace, a result no longer shows that a word in its feedback is a password.
+    return masked(result, beside=trace).model_copy(update={"trace": trace.id, "group": trace.group})
+
+
+def _fused(case: Case, calibration: Calibrated | None) -> Attribution:
     trace = case.trace
     result = Attribution(
         trace=trace.id,

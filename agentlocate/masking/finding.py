@@ -1,8 +1,9 @@
 """Runs the rules over a text."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterator, Sequence
 from functools import cache, partial
+from itertools import chain
 from typing import NamedTuple
 
 from agentlocate.masking import manifests
@@ -29,7 +30,8 @@ _RULES_AT = {
         *(keyword for rule in RULES.values() for keyword in rule.keywords),
     )
 }
-_KEYWORDS = Words(_RULES_AT, any_case=True)
+_KEYWORDS = Words(filter(str.isascii, _RULES_AT), any_case=True)
+_OTHER_KEYWORDS = [keyword for keyword in _RULES_AT if not keyword.isascii()]
 _compiled = cache(partial(re.compile, flags=re.ASCII))  # on first use: a small job needs few of the patterns
 
 
@@ -41,10 +43,10 @@ class Found(NamedTuple):
     rule: str
 
 
-def find(texts: Iterable[str]) -> dict[str, list[Found]]:
+def find(texts: Sequence[str]) -> dict[str, list[Found]]:
     """The secrets that their shape or surroundings give away, by text. They may overlap."""
     secrets: dict[str, list[Found]] = {}
-    for text, keyword, at in _KEYWORDS.places(texts):
+    for text, keyword, at in chain(_KEYWORDS.places(texts), _other_places(texts)):
         earlier = secrets.get(text)
         # A private key has line breaks, so it goes on after a value that begins with it.
         if earlier and earlier[-1].start <= at < earlier[-1].end and keyword != "-----begin":
@@ -59,6 +61,16 @@ def find(texts: Iterable[str]) -> dict[str, list[Found]]:
             for start, end in manifests.secret_data(text, at):
                 secrets.setdefault(text, []).append(Found(start, end, MANIFEST))
     return secrets
+
+
+def _other_places(texts: Sequence[str]) -> Iterator[tuple[str, str, int]]:
+    """`Words` would stop at nearly every character of a text in these scripts."""
+    for text in texts:
+        for keyword in () if text.isascii() else _OTHER_KEYWORDS:
+            at = text.find(keyword[0])  # one character is found several times as fast as a word
+            while at >= 0 and (at := text.find(keyword, at)) >= 0:
+                yield text, keyword, at
+                at += 1
 
 
 @cache

@@ -26,7 +26,10 @@ _ORDINARY = re.compile(
 _LONGEST_RECURRING = 4096
 _DISTINCT = 16  # a secret this long is masked even inside a longer word
 _FEW = 6  # spellings, for which a plain search for each is quicker than one for all
-_JOINED_BEFORE = re.compile(r"(?<=[A-Za-z0-9])(?<!\\[nrt])(?<!-[a-zA-Z])(?<!%[0-9A-F]{2})")
+_JOINED_BEFORE = re.compile(r"(?<=[A-Za-z0-9])(?<!\\[nrt])(?<!-[a-zA-Z])(?<!%[0-9A-F]{2})(?<!\\u[0-9a-f]{4})")
+_JOINED_AFTER = re.compile(r"[A-Za-z0-9]")
+# Thai, Chinese, Japanese and Korean go on after a value without a space.
+_BEFORE_PROSE = re.compile(r"[^\u0e00-\u0e7f\u3000-\u9fff\uac00-\ud7af\uff00-\uffef]+")
 
 Span = tuple[int, int, str]  # start, end and the secret
 
@@ -41,6 +44,11 @@ def secrets_in(text: str) -> list[str]:
     """The credentials in a text that are worth masking in others too, where they may lack their name."""
     spans = _spans([text], find([text]), ()).get(text, ())
     return [secret for *_, secret in spans if not _ORDINARY.fullmatch(secret)]
+
+
+def has_secrets(trace: Trace) -> bool:
+    """Whether its task, steps or feedback hold a credential that the rules find."""
+    return bool(find_once(strings(main_text(trace))))
 
 
 def masked(record: Record, *, beside: Trace | None = None, secrets: Sequence[str] = ()) -> Record:
@@ -82,6 +90,7 @@ def _spans(
     """For each text that has any, the secrets in order, including where they recur without their name."""
     named = {text: [(start, end, text[start:end]) for start, end, _ in at] for text, at in marked.items()}
     found = {secret for spans in named.values() for *_, secret in spans if len(secret) <= _LONGEST_RECURRING}
+    found |= {value[0] for secret in found if (value := _BEFORE_PROSE.search(secret))}
     recurring = {secret for secret in found if not _ORDINARY.fullmatch(secret)}
     if sought := recurring.union(filter(None, known)):
         for text, span in _recurrences(texts, frozenset(sought), known):
@@ -113,8 +122,11 @@ def _recurrences(
         texts = [text for text in texts if any(map(text.__contains__, secret_of))]
     for text, word, start in words.places(texts):
         end = start + len(word)
+        # Outside ASCII a longer secret may only seem to stand here, and hide a shorter one that does.
+        if text[start:end] not in secret_of and (shorter := _BEFORE_PROSE.match(text, start, end)):
+            end = shorter.end()
         secret = secret_of.get(text[start:end])
-        inside_word = _JOINED_BEFORE.match(text, start) or text[end : end + 1].isalnum()
+        inside_word = _JOINED_BEFORE.match(text, start) or _JOINED_AFTER.match(text, end)
         if secret and (not inside_word or len(word) >= _DISTINCT or secret in known):
             yield text, (start, end, secret)
 

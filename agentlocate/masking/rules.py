@@ -3,13 +3,15 @@
 Patterns are tried only where a keyword stands, and look a bounded way ahead, so time is linear in the text.
 """
 
+import json
+import re
 from typing import NamedTuple
 
 LONGEST = 256  # that a pattern reads of a value; a longer secret is masked to the end of its word
 
 
 class Rule(NamedTuple):
-    """`pattern` is matched from the start of any of the `keywords`, which are found in any letter case.
+    """`pattern` is matched from the start of any of the `keywords`, ASCII ones in any letter case.
 
     The text up to the keyword must end in `before`. A group `random` in the pattern, where it matches,
     asks for a value that looks random.
@@ -61,6 +63,16 @@ def _flag(commands: str, flag: str) -> Rule:
     return Rule(tuple(commands.split()), rf"{_WORD_START}{_SAME_COMMAND}{flag}(?!-){_VALUE}")
 
 
+def _spellings(words: str) -> tuple[str, ...]:
+    """Each word as it is, and as JSON escapes it."""
+    return tuple(dict.fromkeys(each for word in words.split() for each in (word, json.dumps(word)[1:-1])))
+
+
+def _any_of(words: tuple[str, ...]) -> str:
+    return f"(?:{'|'.join(map(re.escape, words))})"
+
+
+_IN_OTHER_SCRIPTS = _spellings("密码 密碼 パスワード 비밀번호 пароль Пароль")
 RULES = {
     "private key": Rule(
         ("-----begin",),
@@ -234,6 +246,11 @@ RULES = {
         rf"(?i){_WORD_START}(?:[a-z]{{4}}wort|contrase[nñ]a|senha|mot de passe|wachtwoord){_Q}? ?[:=] ?"
         rf"(?:{_QUOTED}|(?=[a-z]{{0,40}}[\d!@#]){_BARE})",
     ),
+    "password in another script": Rule(
+        _IN_OTHER_SCRIPTS,
+        rf"{_any_of(_IN_OTHER_SCRIPTS)}{_Q}? ?{_any_of(_spellings(': = ： ＝ 是 为 為 は 는'))}{{1,2}} ?"
+        rf"(?:{_QUOTED}|(?=[a-zA-Z]{{0,40}}[\d!@#])(?=[!-~]{{4}}){_BARE})",
+    ),
     "value, then its name": Rule(
         ('value"', "value\\", "value'", "value:"),
         rf"(?i)(?:(?<=\{{.)|(?<=\{{..)|(?<=- )|(?<=  .))value{_IS}{_VALUE},?{_GAP}{_Q}?(?:name|key){_IS}{_Q}?"
@@ -260,7 +277,7 @@ NAMED_RULES = {
     ),
     "assignment": NamedRule(
         rf"(?:{_Q}\]?|\*\*)?(?P<sign>{_TYPE}(?:(?:[:?]|\|\||\?\?)?=(?![=>~])|=>|<-)[ \t]{{0,8}}"
-        rf"|[ \t]{{0,8}}:(?![:?-])(?:\*\*)?[ \t]{{0,8}}){_VALUE}"
+        rf"|[ \t]{{0,8}}(?:[:：＝]|\\uff1[ad])(?![:?-])(?:\*\*)?[ \t]{{0,8}}){_VALUE}"
     ),
     "YAML block": NamedRule(rf": [|>]-?(?:\r?\n|\\n) {{1,40}}{_BARE}(?=$|\r?\n|\\n)"),
     "table row": NamedRule(

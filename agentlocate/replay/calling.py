@@ -7,7 +7,6 @@ import time
 import traceback
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
@@ -64,7 +63,7 @@ class RerunCaller:
             self._slots.release()
             raise RerunError("earlier reruns have not returned")
         # A copy, since cutting the steps in place is the obvious way to write such a function.
-        thread = _in_thread(function, _copy(trace), *arguments)
+        thread = _in_thread(function, trace.model_copy(deep=True), *arguments)
         try:
             async with asyncio.timeout(self._settings.timeout_s) as deadline:
                 answer, error = await asyncio.shield(thread)
@@ -94,11 +93,6 @@ class RerunCaller:
         if self._overdue == self._settings.concurrency:
             self.stuck = True
             self._slots.release()  # lets those that wait find out
-
-
-def _copy(trace: Trace) -> Trace:
-    """Four times as fast as `model_copy(deep=True)`."""
-    return trace.model_validate(trace.model_dump() | {"departure": deepcopy(trace.departure)})
 
 
 def _described(error: BaseException) -> str:

@@ -1,12 +1,15 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from agentlocate import Attribution, Label, Step, ToolCall, Trace
+import pytest
+
+from agentlocate import Attribution, Case, Label, Locator, Step, ToolCall, Trace, Verdict, fuse
 from agentlocate.judges.blinding import blind
 from agentlocate.masking import map_strings, masked, strings
 from agentlocate.masking.first_release import masked_as_first_released
 
 KEY = "sk-" + "Zq8xT4v" * 5
+PASSWORD = "Zq9Lm4" + "Tv8wR"
 
 
 def run(*contents, **fields):
@@ -92,3 +95,24 @@ def test_the_first_release_digest_can_still_be_made():
     assert (
         masked_as_first_released(trace).digest == "20c1497726a22ce7dbd2d93c031c38cb"
     )  # as 0.1.0's `blind` gave it
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ("DB_PASSWORD={}", "使用{}登录"),
+        ("DB_PASSWORD={}", "\\u4f7f\\u7528{}\\u767b\\u5f55"),
+        ("password: {}登录", "It tries {} again."),
+        ("密码：{}，然后登录", "{}でログイン"),
+    ],
+)
+def test_a_secret_is_masked_where_it_recurs_beside_a_script_without_spaces(texts):
+    assert PASSWORD not in masked(run(*(text.format(PASSWORD) for text in texts))).model_dump_json()
+
+
+def test_a_result_holds_no_secret_that_only_its_trace_gives_away():
+    failed = run(f"DB_PASSWORD={PASSWORD}", "Done.", id=KEY, feedback=f"wrong {PASSWORD}")
+    verdict = Verdict(trace=KEY, judge="a", step=0, findings=[{"step": 0, "reason": f"It shows {PASSWORD}"}])
+    for result in *Locator().attribute(failed), fuse(Case(failed, [verdict])):
+        assert PASSWORD not in f"{result} {result.model_dump_json()} {result.row()}"
+        assert (result.trace, result.feedback) == (KEY, "wrong [masked 1]")
