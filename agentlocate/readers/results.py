@@ -1,6 +1,5 @@
 """An eval suite's results file: for each run its outcome, the grader's feedback and its task."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import Any
 from agentlocate.errors import InputError
 from agentlocate.model import Trace
 from agentlocate.readers.decoding import PLAIN_TEXT, read_records
+from agentlocate.readers.ids import loose, names_of
 from agentlocate.readers.outcome import (
     Grade,
     is_about_outcome,
@@ -31,8 +31,6 @@ _NEEDS = (
     'a column that names the run, such as "trace_id", and one such as "passed", "score" or "feedback". '
     "See docs/reference.md."
 )
-_FILE_SUFFIX = re.compile(r"(\.traj)?\.(jsonl?|ndjson|csv|tsv|txt|log|traj)(\.gz)?$")
-_HEX_ID = re.compile(r"(?:0x|tr-)?([-0-9a-f]{16,36})")
 
 
 @dataclass(slots=True, eq=False)
@@ -65,7 +63,7 @@ class ResultsFile:
             raise InputError(f"{path}: holds no results. {seen}It needs {_NEEDS}")
         self._by_loose_name: dict[str, list[_Result]] = {}
         for result in results:
-            self._by_loose_name.setdefault(_loose(result.name), []).append(result)
+            self._by_loose_name.setdefault(loose(result.name), []).append(result)
 
     def join(self, traces: Iterator[Trace], fail: Report, warn: Report) -> Iterator[Trace]:
         """The traces with their results. After the last, what matched nothing is named."""
@@ -116,8 +114,7 @@ class ResultsFile:
         """By the id itself, or by another way to write it that only one row has."""
         if result := self._by_run.get(id):
             return result
-        loose = _loose(id)
-        for name in loose, loose.rpartition("/")[2]:
+        for name in names_of(id):
             if len(found := self._by_loose_name.get(name, [])) == 1:
                 return found[0]
         return None
@@ -183,11 +180,3 @@ def _mark_scale(rows: list[Json]) -> None:
             for row in rows:
                 if to_number(row.get(column)) == 1 and not any(map(states_scale, row)):
                     row[column] = "low"
-
-
-def _loose(id: str) -> str:
-    """An id as tools differ in writing it: in case, dashes and prefix, or as the path of its file."""
-    id = id.strip().lower().replace("\\", "/")
-    if found := _HEX_ID.fullmatch(id):
-        return found[1].replace("-", "")
-    return "/".join(_FILE_SUFFIX.sub("", id).removeprefix("./").split("/")[-2:])

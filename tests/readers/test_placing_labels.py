@@ -231,3 +231,18 @@ def test_who_and_when_passes_whole_and_is_refused_once_shifted(data):
         with_labels(
             traces, {id: label.model_copy(update={"step": label.step + 1}) for id, label in later.items()}
         )
+
+
+@pytest.mark.parametrize("typed", ["Lauf-2", "A/Lauf-2", "logs/a/Lauf-2.json"])
+def test_a_typed_label_may_name_its_run_as_a_results_file_may(typed):
+    runs = [run(id="a/lauf-1"), run("a:other " + RUN, id="a/lauf-2")]
+    assert steps(place([LabelRow(typed, Label(step=4), "labels")], runs)) == {1: 4}
+    assert not place([LabelRow(typed, Label(step=4), "labels", exported=True)], runs).placed
+
+
+def test_a_loosely_named_label_is_never_guessed_and_takes_no_other_labels_run():
+    runs = [run(id="a/one"), run("a:other " + RUN, id="b/one")]
+    loose, exact = (LabelRow(name, Label(step=step), "labels") for name, step in [("One", 4), ("a/one", 1)])
+    unsure, taken = place([loose], runs), place([loose, exact], runs[:1])
+    assert unsure.problems and not unsure.placed
+    assert (steps(taken), taken.absent, taken.problems) == ({0: 1}, [loose], [])
