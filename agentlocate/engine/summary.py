@@ -1,8 +1,9 @@
 """The accounts of a run."""
 
 import time
+from typing import Any
 
-from pydantic import BaseModel, Field, PrivateAttr, computed_field
+from pydantic import BaseModel, Field, PrivateAttr, computed_field, model_validator
 
 from agentlocate.model import Case, Usage, Verdict
 
@@ -16,6 +17,12 @@ class JudgeSummary(BaseModel):
     failures: int = 0
     # Pairs of `usage` and `spent`. Adding up many at once is ten times as quick as one by one.
     accounts: list[tuple[Usage, Usage]] = Field(default_factory=list, exclude=True, repr=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_totals(cls, data: Any) -> Any:
+        """As `model_dump` gives them."""
+        return data | {"accounts": [(data["usage"], data["spent"])]} if "usage" in data else data
 
     @computed_field  # type: ignore[prop-decorator]
     @property

@@ -80,7 +80,12 @@ class _Worker:
             start_new_session=True,  # Ctrl-C is for this process; the worker ends when its pipe closes
             pipesize=2**20,
         )
-        threading.Thread(target=self._feed, daemon=True, name="agentlocate-worker").start()
+        self._feeder = threading.Thread(target=self._feed, daemon=True, name="agentlocate-worker")
+        self._feeder.start()
+
+    @property
+    def is_alive(self) -> bool:
+        return self._feeder.is_alive()
 
     def close(self) -> None:
         self._waiting.put(None)
@@ -150,7 +155,7 @@ class Workers:
         job = _Job(function, arguments, asyncio.get_running_loop().create_future(), timing)
         if timing.each >= WORTH_SENDING_S and not self._workers and timing.seconds >= WORTH_A_WORKER_S:
             self._start()
-        if timing.each < WORTH_SENDING_S or not self._workers:
+        if timing.each < WORTH_SENDING_S or not self._has_workers:
             job.do_here()
         else:
             self._waiting.put(job)
@@ -166,11 +171,16 @@ class Workers:
         for worker in self._workers:
             worker.close()
 
+    @property
+    def _has_workers(self) -> bool:
+        return any(worker.is_alive for worker in self._workers)
+
     async def _help(self) -> None:
         """Time spent so shows that the workers are too few."""
         helped = 0.0
         while not self._waiting.empty():
-            await until_idle()
+            if self._has_workers:
+                await until_idle()
             start = time.perf_counter()
             with suppress(queue.Empty):
                 if job := self._waiting.get_nowait():

@@ -13,6 +13,7 @@ from agentlocate.fusion.threads import one_thread
 Singles = NDArray[np.float32]
 
 MOST_ROUNDS = 30
+MOST_HALVINGS = 40
 TUNING_ROUNDS = range(1, 6)
 # How many well-determined weights a group needs before the data outvotes its stated variance.
 VARIANCE_INERTIA = 2
@@ -80,7 +81,10 @@ def fit_logit(blocks: Sequence[Block], priors: Sequence[Prior]) -> Posterior:
 def fit_without_each(
     folds: Sequence[Sequence[Block]], priors: Sequence[Prior], whole: Posterior
 ) -> list[Floats]:
-    """For each fold, the weights that the others give. They start from `whole`, and keep its variances."""
+    """For each fold, the weights that the others give.
+
+    `whole` is the fit to all the folds together. These start from it, and keep its variances.
+    """
     centre = np.array([prior.mean for prior in priors], dtype=float)
     starts, means = [_likelihood(fold, whole.mean) for fold in folds], []
     totals = [sum(parts) for parts in zip(*starts, strict=True)]
@@ -130,7 +134,9 @@ def _newton(
             return weights + move, curvature, variance
         # A full step can overshoot only far from the optimum.
         limit = loss(weights, likelihood) if gain > 1 else np.inf
-        while loss(weights + move, likelihood := _likelihood(blocks, weights + move)) > limit:
+        for _ in range(MOST_HALVINGS):
+            if loss(weights + move, likelihood := _likelihood(blocks, weights + move)) <= limit:
+                break
             move /= 2
         weights = weights + move
         if groups is not None and round_ in tuning:

@@ -30,7 +30,7 @@ _LONG_ID = re.compile(rb'"trace_id": ?\d{20}')
 _MARGIN = 1000
 _UNDECODED = re.compile("[\udc80-\udcff]")
 _VALUE_START = re.compile(r"\S")
-_JSON_START = re.compile(rb'\s*(\{|\[\s*([\[\]{"]|$))')
+_JSON_START = re.compile(r'\s*(\{|\[\s*([\[\]{"]|$))')
 _DECODER = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
 
 
@@ -54,7 +54,7 @@ def read_records(path: Path | None, is_header: Callable[[Json], bool]) -> Iterat
         head = _head(lines, is_pipe)
         if not head:
             return
-        complete = [_is_object(line) for line in head if not line.isspace()]
+        complete = [_is_object(line) for line in head if not _is_blank(line)]
         if path and head[0].startswith((binary.ZIP, binary.PARQUET)) and path.is_file():
             yield from (
                 _archive(path) if head[0].startswith(binary.ZIP) else _numbered(binary.parquet_rows(path))
@@ -65,7 +65,7 @@ def read_records(path: Path | None, is_header: Callable[[Json], bool]) -> Iterat
             yield from _json_lines(chain(head, lines))
         elif is_pipe and head[0].rstrip() == b"{" and b"".join(head[1:2]).startswith((b" ", b"\t")):
             yield from _indented_values(chain(head, lines))
-        elif _JSON_START.match(b"".join(head)):
+        elif _JSON_START.match("".join(_decoded(line[:_MARGIN]) for line in head)):
             yield from json_values(_whole(chain(head, lines)), 0)
         else:
             yield from _table(_decoded(_whole(chain(head, lines))), is_header)
@@ -149,17 +149,21 @@ def _head(lines: Iterator[bytes], is_pipe: bool) -> list[bytes]:
     head, filled = [], 0
     for line in lines:
         head.append(line)
-        filled += not line.isspace()
+        filled += not _is_blank(line)
         if filled == 3 or (is_pipe and filled == 1 and _is_object(line)):
             break
     return head if filled else []
 
 
+def _is_blank(line: bytes) -> bool:
+    return _decoded(line[:_MARGIN]).isspace() and _decoded(line).isspace()
+
+
 def _is_object(line: bytes) -> bool:
     """Whether a line looks like a whole JSON value. Two such lines never follow each other inside one."""
     # Stripping the whole of a huge line would copy it.
-    ends = line[:_MARGIN].lstrip()[:1] + line[-_MARGIN:].rstrip()[-1:]
-    return ends in (b"{}", b"[]") and not line.startswith(b" ")
+    ends = _decoded(line[:_MARGIN]).lstrip()[:1] + _decoded(line[-_MARGIN:]).rstrip()[-1:]
+    return ends in ("{}", "[]") and not line.startswith(b" ")
 
 
 def _whole(lines: Iterable[bytes]) -> bytes:

@@ -12,6 +12,7 @@ import pytest
 from agentlocate import Budget, HeuristicJudge, Label, Locator, Member, Usage, Verdict, calibrate, fuse
 from agentlocate.engine.store import Store
 from agentlocate.engine.store.store import PaidReply
+from agentlocate.engine.summary import RunSummary
 from agentlocate.engine.writing import Writer
 from agentlocate.llm.budget import OUTPUT_ALLOWANCE
 from agentlocate.llm.route import resolve
@@ -140,3 +141,13 @@ def test_a_request_keeps_its_released_key_until_a_newer_field_is_set():
     released = "60cfd6f75a7e98d58e44f08a335f6622d0290697"  # as 0.1.0 computed it
     assert route.request_key(Request(**asked)) == route.request_key(Wider(**asked)) == released
     assert route.request_key(Wider(**asked, newer="set")) != released
+
+
+def test_the_accounts_of_many_verdicts_add_up_and_can_be_read_back():
+    summary, usage = RunSummary(), Usage(calls=1, input_tokens=3, cost_usd=0.5)
+    for number in range(1000):
+        summary.add_verdict(
+            Verdict(trace="a", judge="a", usage=usage, spent=usage if number % 2 else Usage.free())
+        )
+    for each in summary, RunSummary.model_validate_json(summary.model_dump_json()):
+        assert (each.usage.calls, each.usage.total_tokens, each.spent.cost_usd) == (1000, 3000, 250)

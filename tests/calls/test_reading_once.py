@@ -62,3 +62,19 @@ async def test_long_tool_calls_count_towards_what_is_in_flight(monkeypatch):
         return len(started)
 
     assert [count async for count in streaming.stream([run] * 3, work, ordered=True)] == [1, 2, 3]
+
+
+async def test_further_traces_wait_while_the_loop_is_busy(monkeypatch):
+    idle, started = asyncio.Event(), []
+    monkeypatch.setattr(streaming, "until_idle", idle.wait)
+
+    async def work(trace):
+        started.append(trace)
+        await idle.wait()
+
+    results = streaming.stream([trace()] * 600, work, ordered=True)
+    first = asyncio.ensure_future(anext(results))
+    await asyncio.sleep(0.5)
+    assert len(started) <= streaming._PLENTY
+    idle.set()
+    assert len([await first, *[result async for result in results]]) == 600

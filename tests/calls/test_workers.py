@@ -70,15 +70,25 @@ async def test_a_users_code_and_the_jobs_of_a_dead_worker_run_here(eager, busy):
         await asyncio.sleep(0.1)
         os.kill(pid, signal.SIGKILL)
         assert await waiting == render(trace(), View())
-        busy.set()
-        assert await pool.compute(render, trace(), View()) == render(trace(), View())
+        pool._workers[0]._feeder.join()
+        assert pool.compute(render, trace(), View()).result() == render(trace(), View())
 
 
 async def test_jobs_get_done_on_a_loop_that_is_never_idle(eager, monkeypatch):
     monkeypatch.setattr(idling, "_IDLE_TURN_S", 0)
-    monkeypatch.setattr(workers._Worker, "_feed", lambda worker: None)
+    monkeypatch.setattr(workers._Worker, "_feed", lambda worker: worker._process.wait())
     async with aclosing(workers.Workers()) as pool, asyncio.timeout(30):
         assert await pool.compute(os.getpid) == os.getpid()
+
+
+async def test_another_worker_starts_when_this_process_has_had_to_help(eager, monkeypatch):
+    monkeypatch.setattr(workers, "_spare_cores", lambda: 2)
+    async with aclosing(workers.Workers()) as pool, asyncio.timeout(60):
+        pids = set()
+        while len(pids) < 3:
+            code = "__import__('time').sleep(0.02) or __import__('os').getpid()"
+            pids.update(await asyncio.gather(*(pool.compute(eval, code, {}) for _ in range(20))))
+        assert len(pool._workers) == 2
 
 
 def test_a_worker_starts_while_a_large_input_is_read(monkeypatch):
@@ -173,6 +183,14 @@ def test_a_cap_goes_to_the_first_judge_however_slow_the_workers(server, slow_wor
     pool = [server.judge("a", **settings), server.judge("b", view="whole", **settings)]
     (result,) = Locator(pool, budget=Budget(**{cap: 100})).attribute(trace())
     assert [verdict.error is None for verdict in result.verdicts] == [True, False]
+
+
+def test_a_cap_goes_to_the_first_trace_however_slow_its_search_for_secrets(server, slow_worker):
+    runs = traces(2)
+    runs[0].steps[1].content = "A long step that is searched ahead. " * 500
+    judge = server.judge(price={"input": 0, "output": 1e6}, max_tokens=60)
+    results = Locator([judge], budget=Budget(usd=100)).attribute(runs)
+    assert [result.error is None for result in results] == [True, False]
 
 
 def test_a_judge_that_gives_up_leaves_the_shared_view_to_the_others(server, slow_worker):

@@ -237,3 +237,10 @@ def test_a_dataframe_is_a_table():
             (trace.id, trace.outcome, [step.content for step in trace.steps]) for trace in to_traces(frame)
         ]
         assert read == [("7", "failed", ["Hi", ""]), ("8", "succeeded", ["Ho"])]
+
+
+@pytest.mark.parametrize("space", ["\x1e", "\xa0", "\u3000"])
+def test_records_are_read_after_any_kind_of_space(space):
+    line = space + '{"steps": [{"agent": "a", "content": "b"}]}\n'
+    Path("runs.jsonl").write_text(f"{space}\n{line * 3}", encoding="utf-8")
+    assert len(list(load_traces("runs.jsonl"))) == 3
