@@ -79,9 +79,9 @@ class Caller:
         """A fresh allowance for one trace, if traces are capped."""
         return self._spending.trace_cap()
 
-    def is_capped(self, trace_cap: Cap | None) -> bool:
-        """Whether a cap applies to the calls of a trace."""
-        return bool(trace_cap or self._cap)
+    def is_capped(self, ledger: Ledger) -> bool:
+        """Whether a cap applies to this verdict's calls."""
+        return bool(ledger.cap or self._cap)
 
     def may_run(self, judge: Traits) -> bool:
         """Whether such a judge takes part in this kind of run."""
@@ -136,7 +136,7 @@ class Caller:
         if ledger.cap:
             await asyncio.sleep(0)  # lets the trace's other judges book their stored replies first
         try:
-            if self.is_capped(ledger.cap):  # its queue could hold a call until the cached prefix has expired
+            if self.is_capped(ledger):  # a cap's queue could hold a call until the cached prefix has expired
                 reply = await self._within_caps(ledger, route, key, request)
             else:
                 async with self._prefixes.turn(ledger.trace, route, request) as marked:

@@ -5,7 +5,7 @@ anything differs that could change it, it is made again from the stored replies.
 """
 
 import hashlib
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache
 from operator import is_
@@ -79,9 +79,7 @@ class Recall:
             if type(member.judge) is LLMJudge
         }
 
-    async def of(
-        self, trace: Trace, blind: Callable[[Trace], Awaitable[Trace]], about: str
-    ) -> Recalled | None:
+    def of(self, trace: Trace, blind: Callable[[Trace], Trace], about: str) -> Recalled | None:
         """None if the pool has no verdicts to keep. `about` is all else that the run sets for every judge."""
         if not self._judges:
             return None
@@ -91,7 +89,7 @@ class Recall:
             return None
         if (row := self._read(digest)).clean:
             vouch_for(trace)
-        shown = await blind(trace)
+        shown = blind(trace)
         if all(map(is_, main_text(shown), main_text(trace))):
             row.clean = True
         else:  # a digest of text with a secret in it could confirm a guess, so none is stored

@@ -8,7 +8,6 @@ from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 from agentlocate.engine.caller import Caller, Ledger
-from agentlocate.engine.inputs import texts_of
 from agentlocate.engine.recall import Recall, Recalled
 from agentlocate.errors import AgentLocateError, StoreError
 from agentlocate.fusion.consensus import suspects
@@ -17,14 +16,13 @@ from agentlocate.judges.protocol import Compute, Context, compute_here
 from agentlocate.judges.views import View
 from agentlocate.llm.budget import Cap
 from agentlocate.llm.errors import Deferred
-from agentlocate.masking import mask, search_ahead, secrets_in
+from agentlocate.masking import mask, secrets_in
 from agentlocate.model import Case, Trace, Usage, Verdict
 from agentlocate.pool import Member, Pool
 from agentlocate.wording import percent
 
 # Skipping a failure loses more than judging a success, so the model must be fairly sure.
 SUCCEEDED_BELOW = 0.2
-_WORTH_SEARCHING_AHEAD = 16_000  # characters
 
 
 class Skipped(NamedTuple):
@@ -48,7 +46,6 @@ class _Shared(NamedTuple):
     cap: Cap | None
     views: dict[View, Awaitable[str]]
     compute: Compute
-    before_paying: Compute  # for the work that leads up to a call
     kept: Recalled | None
 
 
@@ -73,19 +70,10 @@ class Procedure:
         """The case, unless the run succeeded. Each verdict goes to `book` as soon as it is made."""
         if trace.outcome == "succeeded" and trace.label is None:
             return Skipped(trace.id, "it is recorded as a success")
-        cap = caller.trace_cap()
-        # A cap serves calls as they come, so a worker's delay would decide which judges are asked.
-        before_paying = compute_here if caller.is_capped(cap) else compute
-
-        async def blinded(trace: Trace) -> Trace:
-            if sum(map(len, texts_of(trace))) >= _WORTH_SEARCHING_AHEAD:
-                await search_ahead(trace, before_paying)
-            return self.blind(trace)
-
-        kept = await recall.of(trace, blinded, self._setting) if recall else None
-        shown = kept.trace if kept else await blinded(trace)
+        kept = recall.of(trace, self.blind, self._setting) if recall else None
+        shown = kept.trace if kept else self.blind(trace)
         ending = await self._stages(
-            trace, _Shared(caller, book, shown, cap, {}, compute, before_paying, kept)
+            trace, _Shared(caller, book, shown, caller.trace_cap(), {}, compute, kept)
         )
         if recall and kept:
             recall.add(kept)
@@ -157,12 +145,14 @@ class Procedure:
         return [_Answer(verdict) if verdict else next(asked) for verdict in recalled]
 
     async def _ask(self, shared: _Shared, member: Member, blamed: list[int]) -> _Answer:
-        caller, book, trace, cap, views, compute, before_paying, kept = shared
+        caller, book, trace, cap, views, compute, kept = shared
         judge, deferred = member.judge, False
         if not caller.may_run(member.traits):
             return _Answer(None)
         ledger = Ledger(trace.id, judge.name, cap)
-        compute = compute if member.traits.free else before_paying
+        # A cap serves calls as they come, so a worker's delay would decide which judges are asked.
+        if caller.is_capped(ledger) and not member.traits.free:
+            compute = compute_here
         try:
             verdict = await judge.judge(
                 trace,

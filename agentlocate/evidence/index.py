@@ -16,6 +16,7 @@ from agentlocate.model import Trace
 
 _READ = 20_000  # characters of an agent's step that are examined; all of it is a source for later steps
 _CHUNK = 1 << 16  # characters split at a time, so that a huge step needs little memory
+_GAP = re.compile(r"""[ \n"{}\x80-\U0010ffff]""")  # between tokens, and in no escape
 _JOINERS = "-_./,:@"  # within a figure such as 1,250.00 or A-17
 _ESCAPE = re.compile(rb"\\(?:[nrt]|u[0-9a-fA-F]{4})")
 NUMBER = re.compile(r"\d{1,15}(?:\.\d{1,18})?")
@@ -80,12 +81,10 @@ class IndexedRun(Run):
         return [turn for turn in self.turns if turn not in self.observations and turn not in self.briefings]
 
     def _add(self, step: int, text: str) -> Novelty:
-        plain = text.encode("ascii", "replace")  # one byte a character, so places stay as they are
-        flat = b" %b " % _ESCAPE.sub(lambda escape: b" " * len(escape[0]), plain).translate(_TOKENS)
-        for mark in _ENDING_MARKS:
-            flat = mark.sub(b"  ", flat)
-        tokens: set[bytes] = set()
-        for chunk in _chunks(flat):
+        chunks = map(_flat, _chunks(text))
+        flat = next(chunks, b"  ")
+        tokens = set(flat.split())
+        for chunk in chunks:
             tokens.update(chunk.split())
         fresh = tokens.difference(self.last)
         self.last.update(dict.fromkeys(tokens, step))
@@ -97,12 +96,19 @@ class IndexedRun(Run):
         return Novelty(text[:_READ], flat[:_READ], words, figures)
 
 
-def _chunks(flat: bytes) -> Iterator[bytes]:
+def _chunks(text: str) -> Iterator[str]:
     start = 0
-    while start < len(flat):
-        end = flat.find(b" ", min(start + _CHUNK, len(flat) - 1)) + 1
-        yield flat[start:end]
-        start = end
+    while start < len(text):
+        gap = _GAP.search(text, start + _CHUNK)
+        yield text[start : (start := gap.end() if gap else len(text))]
+
+
+def _flat(text: str) -> bytes:
+    plain = text.encode("ascii", "replace")  # one byte a character, so places stay as they are
+    flat = b" %b " % _ESCAPE.sub(lambda escape: b" " * len(escape[0]), plain).translate(_TOKENS)
+    for mark in _ENDING_MARKS:
+        flat = mark.sub(b"  ", flat)
+    return flat
 
 
 def _keys(figures: str) -> set[Key]:

@@ -5,7 +5,7 @@ import math
 import threading
 from collections import deque
 from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 from dataclasses import replace
 
 import orjson
@@ -140,12 +140,15 @@ class Spending:
         return self.budget.model_copy(update=self.cap.left if self.cap else {})
 
 
-@asynccontextmanager
-async def reserved(caps: Sequence[Cap], request: Request, price: Price | None) -> AsyncIterator[Request]:
+def reserved(
+    caps: Sequence[Cap], request: Request, price: Price | None
+) -> AbstractAsyncContextManager[Request]:
     """The request, limited to what every cap can pay. Pay them before leaving the block."""
-    if not caps:
-        yield request
-        return
+    return _reserved(caps, request, price) if caps else nullcontext(request)
+
+
+@asynccontextmanager
+async def _reserved(caps: Sequence[Cap], request: Request, price: Price | None) -> AsyncIterator[Request]:
     output = request.max_tokens or OUTPUT_ALLOWANCE
     async with (
         caps[0].hold(_most_input_tokens(request), output, min(output, SHORTEST_REPLY), price) as allowed,

@@ -7,7 +7,7 @@ is marked only where several judges ask one model at once: the first writes it, 
 import asyncio
 import re
 from collections.abc import AsyncIterator, Hashable
-from contextlib import asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from os.path import commonprefix
 from typing import Any
@@ -50,12 +50,12 @@ class SharedPrefixes:
     def __init__(self) -> None:
         self._forming: dict[Hashable, _Group] = {}
 
-    @asynccontextmanager
-    async def turn(self, trace: str, route: Route, request: Request) -> AsyncIterator[Request]:
+    def turn(self, trace: str, route: Route, request: Request) -> AbstractAsyncContextManager[Request]:
         """The request, marked if that saves money. Make its call inside the block."""
-        if not cache_mark(route):
-            yield request
-            return
+        return self._turn(trace, route, request) if cache_mark(route) else nullcontext(request)
+
+    @asynccontextmanager
+    async def _turn(self, trace: str, route: Route, request: Request) -> AsyncIterator[Request]:
         *opening, last = request.messages
         shortest = shortest_cached_prefix(route.endpoint.model) * CHARS_PER_TOKEN
         key = (

@@ -124,9 +124,13 @@ class Route:
     @property
     def secrets(self) -> list[str]:
         """The values of the variables that the key and the headers come from."""
-        in_headers = Template(" ".join((self.endpoint.headers or {}).values())).get_identifiers()
-        values = [os.environ.get(name, "").strip() for name in (self.key_variable, *in_headers) if name]
+        values = [os.environ.get(name, "").strip() for name in self._secret_variables]
         return [value for value in values if len(value) >= _SHORTEST_SECRET]
+
+    @cached_property
+    def _secret_variables(self) -> list[str]:
+        in_headers = Template(" ".join((self.endpoint.headers or {}).values())).get_identifiers()
+        return [name for name in (self.key_variable, *in_headers) if name]
 
     @cached_property
     def revision(self) -> str:

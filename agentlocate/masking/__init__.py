@@ -1,6 +1,6 @@
 """Replaces credentials in text and records before they are sent or shown."""
 
-from agentlocate.masking.remembering import main_text, search_ahead, vouch_for
+from agentlocate.masking.remembering import main_text, vouch_for
 from agentlocate.masking.replacing import MASK, has_secrets, mask, masked, secrets_in
 from agentlocate.masking.walking import map_strings, strings
 
@@ -11,7 +11,6 @@ __all__ = [
     "map_strings",
     "mask",
     "masked",
-    "search_ahead",
     "secrets_in",
     "strings",
     "vouch_for",

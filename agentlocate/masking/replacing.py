@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from urllib.parse import quote, unquote
 
@@ -61,9 +61,13 @@ def masked(record: Record, *, beside: Trace | None = None, secrets: Sequence[str
     # What every judge sees comes first, so that a label or a new id never changes a number in a prompt.
     shown = strings(main_text(trace)) if trace else []
     rest = trace.model_copy(update={"steps": []}) if trace else None
-    texts = list(dict.fromkeys(shown + strings((rest, None if record is trace else record))))
-    spans = _spans(texts, find_once(shown) | find(texts[len(shown) :]), [*secrets, *environment_secrets()])
-    if not spans:
+    own = strings((rest, None if record is trace else record))
+    texts = list(dict.fromkeys(shown + own))
+    marked, known = find_once(shown) | find(texts[len(shown) :]), [*secrets, *environment_secrets()]
+    # The trace's text is searched for recurrences only to number them, which a clean record does not need.
+    if record is not trace and not marked and not _spans(own, {}, known):
+        return record
+    if not (spans := _spans(texts, marked, known)):
         return record
     placeholders = _numbered(texts, spans)
     # Runs whose ids differ only in a key must stay apart, and a random key is too long to guess.
@@ -76,12 +80,18 @@ def masked(record: Record, *, beside: Trace | None = None, secrets: Sequence[str
     )
 
 
-def environment_secrets() -> list[str]:
+def environment_secrets() -> tuple[str, ...]:
     """This process's keys can have any shape, so they are found by value."""
+    # `os.environ` decodes each name that it lists, which would be a third of the time that masking takes.
+    return _environment_secrets(tuple(getattr(os.environ, "_data", os.environ).items()))
+
+
+@lru_cache(1)
+def _environment_secrets(_undecoded: Hashable) -> tuple[str, ...]:
     values = (
         os.environ[name] for name in os.environ if name.endswith(("KEY", "TOKEN", "SECRET", "PASSWORD"))
     )
-    return [value for value in values if len(value) >= 12]
+    return tuple(value for value in values if len(value) >= 12)
 
 
 def _spans(

@@ -13,7 +13,6 @@ from agentlocate import Budget, LLMJudge, Locator
 from agentlocate.engine import idling, workers
 from agentlocate.judges.heuristic import HeuristicJudge
 from agentlocate.judges.views import View, render
-from agentlocate.masking import remembering
 from tests.runs import trace, traces
 
 
@@ -101,15 +100,6 @@ def test_a_worker_starts_while_a_large_input_is_read(monkeypatch):
     assert order[:2] == ["start", "job"]
 
 
-def test_a_secret_that_a_worker_finds_is_masked(eager, busy, server, monkeypatch):
-    monkeypatch.setattr(remembering, "find", None)  # this process cannot search
-    run = trace()
-    run.steps[1].content = "word " * 4000 + "password=Xk29fjq8Lz"
-    list(Locator([server.judge(view="whole")]).attribute(run))
-    (call,) = server.calls
-    assert "password=[masked 1]" in call.prompt
-
-
 def test_a_small_job_starts_no_worker(monkeypatch):
     monkeypatch.setattr(workers, "_Worker", None)
     assert not any(result.error for result in Locator().attribute(traces(3)))
@@ -183,14 +173,6 @@ def test_a_cap_goes_to_the_first_judge_however_slow_the_workers(server, slow_wor
     pool = [server.judge("a", **settings), server.judge("b", view="whole", **settings)]
     (result,) = Locator(pool, budget=Budget(**{cap: 100})).attribute(trace())
     assert [verdict.error is None for verdict in result.verdicts] == [True, False]
-
-
-def test_a_cap_goes_to_the_first_trace_however_slow_its_search_for_secrets(server, slow_worker):
-    runs = traces(2)
-    runs[0].steps[1].content = "A long step that is searched ahead. " * 500
-    judge = server.judge(price={"input": 0, "output": 1e6}, max_tokens=60)
-    results = Locator([judge], budget=Budget(usd=100)).attribute(runs)
-    assert [result.error is None for result in results] == [True, False]
 
 
 def test_a_judge_that_gives_up_leaves_the_shared_view_to_the_others(server, slow_worker):
