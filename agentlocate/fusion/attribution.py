@@ -13,10 +13,17 @@ CLOSE = 0.1
 def fuse(case: Case, calibration: Calibrated | None = None) -> Attribution:
     """Rank every step and agent of a trace from its verdicts."""
     result, trace = _fused(case, calibration), case.trace
-    if not has_secrets(trace):
+    if not (trace.feedback or has_secrets(trace)):
         return result
     # Once apart from its trace, a result no longer shows that a word in its feedback is a password.
-    return masked(result, beside=trace).model_copy(update={"trace": trace.id, "group": trace.group})
+    # Names and ids stay as they are, since labels and annotations are filed under them.
+    said = result.feedback, result.reason, result.fix, [verdict.findings for verdict in result.verdicts]
+    result.feedback, result.reason, result.fix, findings = masked(said, beside=trace)
+    result.verdicts = [
+        verdict if safe is verdict.findings else verdict.model_copy(update={"findings": safe})
+        for verdict, safe in zip(result.verdicts, findings, strict=True)
+    ]
+    return result
 
 
 def _fused(case: Case, calibration: Calibrated | None) -> Attribution:

@@ -49,7 +49,7 @@ def find(texts: Sequence[str]) -> dict[str, list[Found]]:
     for text, keyword, at in chain(_KEYWORDS.places(texts), _other_places(texts)):
         earlier = secrets.get(text)
         # A private key has line breaks, so it goes on after a value that begins with it.
-        if earlier and earlier[-1].start <= at < earlier[-1].end and keyword != "-----begin":
+        if earlier and _is_within(earlier[-1], text, at) and keyword != "-----begin":
             continue
         for rule, pattern in _patterns_at(keyword):
             if (match := pattern.match(text, at)) and (found := _marked(match, rule)):
@@ -61,6 +61,16 @@ def find(texts: Sequence[str]) -> dict[str, list[Found]]:
             for start, end in manifests.secret_data(text, at):
                 secrets.setdefault(text, []).append(Found(start, end, MANIFEST))
     return secrets
+
+
+def _is_within(found: Found, text: str, at: int) -> bool:
+    """Beside a script without spaces, a value may run on into a sentence that holds another secret.
+
+    Only its end is searched for one, or the time would grow with the square of its length.
+    """
+    if not found.start <= at < found.end:
+        return False
+    return at < found.end - LONGEST or text[max(0, found.start - 2, at - LONGEST) : at].isascii()
 
 
 def _other_places(texts: Sequence[str]) -> Iterator[tuple[str, str, int]]:

@@ -100,7 +100,7 @@ def _spans(
     """For each text that has any, the secrets in order, including where they recur without their name."""
     named = {text: [(start, end, text[start:end]) for start, end, _ in at] for text, at in marked.items()}
     found = {secret for spans in named.values() for *_, secret in spans if len(secret) <= _LONGEST_RECURRING}
-    found |= {value[0] for secret in found if (value := _BEFORE_PROSE.search(secret))}
+    found |= {value[0] for secret in found if (value := _BEFORE_PROSE.match(secret))}
     recurring = {secret for secret in found if not _ORDINARY.fullmatch(secret)}
     if sought := recurring.union(filter(None, known)):
         for text, span in _recurrences(texts, frozenset(sought), known):

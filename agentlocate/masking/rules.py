@@ -32,8 +32,8 @@ class NamedRule(NamedTuple):
 # A quote has backslashes before it inside a JSON string, and more of them inside two.
 _Q = r"""(?:\\{0,7}["'`])"""
 _GAP = r"(?:\s|\\{1,4}[nrt]){0,40}+"
-# An escaped line break and a colour code end in a letter, but are not part of the next word.
-_WORD_START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=[\[;]\dm)|(?<=[\[;]\d\dm))"
+# An escaped character and a colour code end in a letter, but are not part of the next word.
+_WORD_START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=\\u[0-9a-f]{4})|(?<=[\[;]\dm)|(?<=[\[;]\d\dm))"
 _QUOTED = (
     rf"""(?:(?:[bruN@]|%q)?(?P<quote>{_Q})(?P<secret>(?:(?!\\n)[^\n]){{1,{LONGEST}}}?)(?<!\\)(?P=quote))"""
 )
@@ -277,7 +277,7 @@ NAMED_RULES = {
     ),
     "assignment": NamedRule(
         rf"(?:{_Q}\]?|\*\*)?(?P<sign>{_TYPE}(?:(?:[:?]|\|\||\?\?)?=(?![=>~])|=>|<-)[ \t]{{0,8}}"
-        rf"|[ \t]{{0,8}}(?:[:：＝]|\\uff1[ad])(?![:?-])(?:\*\*)?[ \t]{{0,8}}){_VALUE}"
+        rf"|[ \t]{{0,8}}(?::|(?:[：＝]|\\uff1[ad])(?= ?[!-~]))(?![:?-])(?:\*\*)?[ \t]{{0,8}}){_VALUE}"
     ),
     "YAML block": NamedRule(rf": [|>]-?(?:\r?\n|\\n) {{1,40}}{_BARE}(?=$|\r?\n|\\n)"),
     "table row": NamedRule(

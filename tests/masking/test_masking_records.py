@@ -102,6 +102,10 @@ def test_the_first_release_digest_can_still_be_made():
     [
         ("DB_PASSWORD={}", "使用{}登录"),
         ("DB_PASSWORD={}", "\\u4f7f\\u7528{}\\u767b\\u5f55"),
+        ("重置password：执行mysql -uroot -p{}", "{}"),
+        ('password：见config.json里的api_key="{}"', "{}"),
+        ('password: config.json里的api_key="{}"', "{}"),
+        ("修改password：DB_PASSWORD={}", "{}"),
         ("password: {}登录", "It tries {} again."),
         ("密码：{}，然后登录", "{}でログイン"),
     ],
@@ -116,3 +120,14 @@ def test_a_result_holds_no_secret_that_only_its_trace_gives_away():
     for result in *Locator().attribute(failed), fuse(Case(failed, [verdict])):
         assert PASSWORD not in f"{result} {result.model_dump_json()} {result.row()}"
         assert (result.trace, result.feedback) == (KEY, "wrong [masked 1]")
+
+
+def test_a_result_keeps_its_names_and_masks_a_key_that_is_known_by_value(monkeypatch):
+    monkeypatch.setenv("SHOP_TOKEN", PASSWORD * 2)
+    named = Trace(steps=[Step(agent="billing", content="DB_PASSWORD=billing", source="billing-7")])
+    first, second = Locator().attribute([named, run("Done.", feedback=f"wrong {PASSWORD * 2}")])
+    assert (first.top.agent, first.top.source, second.feedback) == (
+        "billing",
+        "billing-7",
+        "wrong [masked 1]",
+    )

@@ -101,3 +101,9 @@ def test_every_rule_has_an_example():
 def test_a_secret_is_found_anywhere_in_a_long_text_and_masked_to_its_end(before):
     start = "İ😀"[: before // 9] + " " * before
     assert mask(f"{start}password={BODY * 30} on") == f"{start}password=[masked] on"
+
+
+@pytest.mark.parametrize("unit", ["password：", "密码：a1b2", "password=密"])
+def test_the_names_inside_one_long_value_do_not_each_read_it_again(unit):
+    (places,) = find([unit * 2000]).values()
+    assert sum(end - start for start, end, _ in places) < 2 * len(unit * 2000)

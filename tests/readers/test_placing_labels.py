@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from agentlocate import Label, Step, Trace, load_labels, load_traces
 from agentlocate.errors import InputError
-from agentlocate.readers.labels import Anchor, LabelRow, dump_labels, place, with_labels
+from agentlocate.readers.labels import Anchor, LabelRow, dump_labels, place, place_given, with_labels
 
 KINDS = {"u": "user", "t": "tool", "s": "system"}
 RUN = "u:ask a:plan b:call t:result b:wrong a:answer"
@@ -234,15 +234,23 @@ def test_who_and_when_passes_whole_and_is_refused_once_shifted(data):
 
 
 @pytest.mark.parametrize("typed", ["Lauf-2", "A/Lauf-2", "logs/a/Lauf-2.json"])
-def test_a_typed_label_may_name_its_run_as_a_results_file_may(typed):
-    runs = [run(id="a/lauf-1"), run("a:other " + RUN, id="a/lauf-2")]
-    assert steps(place([LabelRow(typed, Label(step=4), "labels")], runs)) == {1: 4}
-    assert not place([LabelRow(typed, Label(step=4), "labels", exported=True)], runs).placed
+def test_a_typed_label_may_name_its_run_in_another_case_or_by_its_file(typed):
+    runs = [run(id="a/lauf-1"), run(id="a/lauf-2")]
+    assert steps(place_given({typed: 4}, runs)) == {1: 4}
+    with pytest.raises(InputError, match="count steps from 1"):
+        place_given({typed: 6, "Lauf-1": 6}, runs)
 
 
-def test_a_loosely_named_label_is_never_guessed_and_takes_no_other_labels_run():
-    runs = [run(id="a/one"), run("a:other " + RUN, id="b/one")]
-    loose, exact = (LabelRow(name, Label(step=step), "labels") for name, step in [("One", 4), ("a/one", 1)])
-    unsure, taken = place([loose], runs), place([loose, exact], runs[:1])
-    assert unsure.problems and not unsure.placed
-    assert (steps(taken), taken.absent, taken.problems) == ({0: 1}, [loose], [])
+@pytest.mark.parametrize(
+    ("ids", "labels", "placed"),
+    [
+        (["a/one", "b/one"], {"One": 4}, {}),
+        (["a/one"], {"One": 4, "a/one": 1}, {0: 1}),
+        (["a/one"], {"One": 4, "ONE": 1}, {}),
+        (["x/shop/1"], {"y/shop/1": 4}, {}),
+        (["shop/1"], {"y/shop/1": 4}, {}),
+    ],
+)
+def test_the_run_of_a_loosely_named_label_is_never_guessed(ids, labels, placed):
+    placement = place_given(labels, [run(id=id) for id in ids])
+    assert (steps(placement), placement.problems) == (placed, [])

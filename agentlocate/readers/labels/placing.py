@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from agentlocate.errors import InputError
 from agentlocate.model import Label, Trace
-from agentlocate.readers.ids import loose, names_of
 from agentlocate.readers.labels.alignment import Pairs, align
 from agentlocate.readers.labels.anchor import AGENT, INPUT, Anchor
 from agentlocate.readers.labels.row import LabelRow
@@ -43,8 +42,7 @@ class _Fit(NamedTuple):
 
 def place(rows: Iterable[LabelRow], traces: Sequence[Trace]) -> Placement:
     """Rows come oldest first. Where a trace has a replay's label and another, the other one counts."""
-    rows = list(rows)
-    finder = _Finder(traces, {row.trace for row in rows})
+    rows, finder = list(rows), _Finder(traces)
     placement = Placement({}, [], [], {})
     for origin in "replay", None:
         found = _assign([row for row in reversed(rows) if row.label.origin == origin], finder, placement)
@@ -97,15 +95,10 @@ def _assign(rows: list[LabelRow], finder: "_Finder", placement: Placement) -> di
 class _Finder:
     """The traces that fit a row, in four ways. Traces are hashed only as far as the rows need it."""
 
-    def __init__(self, traces: Sequence[Trace], named: set[str]) -> None:
-        """`named` holds the ids that the rows give."""
+    def __init__(self, traces: Sequence[Trace]) -> None:
         self._traces = traces
         self.anchor = cache(lambda index: Anchor.of(traces[index]))
         self._by_id = _index((trace.id, index) for index, trace in enumerate(traces))
-        self._by_loose_id = cache(
-            lambda: _index((name, index) for index, trace in enumerate(traces) for name in names_of(trace.id))
-        )
-        self._named = named
         self._by_digest = cache(lambda: _index((trace.digest, index) for index, trace in enumerate(traces)))
         self._by_hash = cache(
             lambda: _index(
@@ -120,10 +113,7 @@ class _Finder:
         return [_Fit(i) for i in named if not row.anchor or row.anchor.digest == self._traces[i].digest]
 
     def renamed(self, row: LabelRow) -> list[_Fit]:
-        if not row.anchor:
-            alike = [] if row.exported else self._by_loose_id().get(loose(row.trace), [])
-            return [_Fit(index) for index in alike if self._traces[index].id not in self._named or alike[1:]]
-        twins = self._by_digest().get(row.anchor.digest, [])
+        twins = self._by_digest().get(row.anchor.digest, []) if row.anchor else []
         # Of identical runs, one that passed is the least likely to be the one that was labelled.
         twins = sorted(twins, key=lambda index: self._traces[index].outcome == "succeeded")
         return [_Fit(fit.position) for fit in self._aligned(row, twins)]

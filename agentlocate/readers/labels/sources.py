@@ -12,6 +12,7 @@ from pydantic import ValidationError
 
 from agentlocate.errors import InputError, describe
 from agentlocate.model import Label, Trace
+from agentlocate.readers.ids import meant_by
 from agentlocate.readers.labels.counting import ENOUGH, check_counting
 from agentlocate.readers.labels.files import parse_label, read_labels
 from agentlocate.readers.labels.placing import Placement, place
@@ -107,6 +108,11 @@ def place_given(labels: Labels, traces: Sequence[Trace], store: LabelStore | Non
     rows = _rows_of(labels) if isinstance(labels, Mapping) else read_labels(labels)
     if any(row.exported and not row.anchor for row in rows):
         rows = _anchored(rows, store.labels() if store else [])
+    typed = {row for row in rows if not (row.exported or row.anchor)}
+    meant = meant_by({row.trace for row in rows}, {trace.id for trace in traces}) if typed else {}
+    rows = [
+        replace(row, trace=meant[row.trace]) if row in typed and row.trace in meant else row for row in rows
+    ]
     check_counting(rows, traces)
     return place(rows, traces)
 
