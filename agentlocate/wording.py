@@ -59,3 +59,8 @@ def shortened(text: str, length: int) -> str:
     """The start of the text, on one line."""
     line = " ".join(text[: 4 * length].split())
     return line if len(line) <= length else f"{line[: length - 1].rstrip()}…"
+
+
+def storable(text: str) -> str:
+    """With `?` for half a surrogate pair, or a file name's stray byte, which JSON and SQLite would refuse."""
+    return text.encode(errors="replace").decode()

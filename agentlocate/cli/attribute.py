@@ -31,15 +31,20 @@ def attribute(
 
     Without --config, --judge or --verdicts, the two free judges run, and no model is asked.
     """
-    from agentlocate.cli.following import FollowingSession
     from agentlocate.cli.session import Session
     from agentlocate.cli.terminal import Printer
-    from agentlocate.cli.write_back import WriteBack
 
-    session = (FollowingSession if follow else Session)(options, calibration, run_timeout)
+    if follow:
+        from agentlocate.cli.following import FollowingSession
+
+        session: Session = FollowingSession(options, calibration, run_timeout)
+    else:
+        session = Session(options, calibration, run_timeout)
     printer = Printer(options, lambda: session.suite, follows=follow)
     with session, closing(printer), ExitStack() as opened:
         if write_back:
+            from agentlocate.cli.write_back import WriteBack
+
             writer = opened.enter_context(closing(WriteBack(session.reader.downloads, session.fail)))
         for trace, result in session.results():
             printer.show(trace, result)

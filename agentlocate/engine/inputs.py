@@ -65,13 +65,18 @@ def of_reader(traces: Iterator[Trace], reader: Traces) -> Input:
     return Input(to_judge(), everything(again))
 
 
-def texts_of(trace: Trace) -> list[str]:
+def length_of(trace: Trace) -> int:
+    """In characters."""
+    return sum(map(len, _texts_of(trace)))
+
+
+def _texts_of(trace: Trace) -> list[str]:
     """The parts of a trace that can be of any length."""
     return [trace.task or "", trace.expected or "", trace.feedback or "", *[s.text for s in trace.steps]]
 
 
 def _size(trace: Trace) -> int:
-    return sum(map(sys.getsizeof, texts_of(trace))) + _BYTES_A_STEP * len(trace.steps)
+    return sum(map(sys.getsizeof, _texts_of(trace))) + _BYTES_A_STEP * len(trace.steps)
 
 
 def as_input(runs: Runs) -> Input:

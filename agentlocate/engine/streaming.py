@@ -8,7 +8,7 @@ from contextlib import aclosing, suppress
 from typing import Any, TypeVar
 
 from agentlocate.engine.idling import until_idle
-from agentlocate.engine.inputs import texts_of
+from agentlocate.engine.inputs import length_of
 from agentlocate.model import Trace
 
 T = TypeVar("T")
@@ -69,8 +69,7 @@ async def stream(
 
 
 def _weight(trace: Trace) -> int:
-    size = sum(map(len, texts_of(trace)))
-    return 1 + max(size // _CHARS_PER_UNIT, len(trace.steps) // _STEPS_PER_UNIT)
+    return 1 + max(length_of(trace) // _CHARS_PER_UNIT, len(trace.steps) // _STEPS_PER_UNIT)
 
 
 async def _read_ahead(traces: Iterable[Trace]) -> AsyncGenerator[Trace, None]:

@@ -19,7 +19,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from agentlocate.engine.idling import until_idle
-from agentlocate.engine.inputs import texts_of
+from agentlocate.engine.inputs import length_of
 from agentlocate.engine.worker import READY, receive, send
 from agentlocate.model import Trace
 
@@ -144,7 +144,7 @@ class Workers:
     def expect(self, trace: Trace) -> Trace:
         """Lets a worker start while a large input is still being read. Any thread may call it."""
         if self._most and not self._workers and trace.outcome != "succeeded":
-            self._expected += sum(map(len, texts_of(trace)))
+            self._expected += length_of(trace)
             if self._expected >= WORTH_A_WORKER_CHARS:
                 self._start()
         return trace
@@ -153,9 +153,10 @@ class Workers:
         """See `Context.compute`."""
         timing = self._timings[getattr(function, "__name__", "")]
         job = _Job(function, arguments, asyncio.get_running_loop().create_future(), timing)
-        if timing.each >= WORTH_SENDING_S and not self._workers and timing.seconds >= WORTH_A_WORKER_S:
+        is_heavy = timing.each >= WORTH_SENDING_S
+        if is_heavy and not self._workers and timing.seconds >= WORTH_A_WORKER_S:
             self._start()
-        if timing.each < WORTH_SENDING_S or not self._has_workers:
+        if not (is_heavy and self._has_workers):
             job.do_here()
         else:
             self._waiting.put(job)

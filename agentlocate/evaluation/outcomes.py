@@ -8,6 +8,7 @@ import numpy as np
 from agentlocate.fusion.layout import Bools, Floats, Ints
 from agentlocate.fusion.table import Detection, Table
 from agentlocate.model import Trace
+from agentlocate.model.attribution import no_fault_leads
 
 NOBODY = -1
 
@@ -78,7 +79,7 @@ class Marker:
         first = -layout.max(np.where(members, -layout.step, -np.inf))
         last = layout.max(np.where(members, layout.step, -np.inf))
         no_fault, faults = found or (np.zeros(len(table)), np.full(len(order), np.nan))
-        says_fine = no_fault > (1 - no_fault) * probabilities[top]
+        says_fine = no_fault_leads(no_fault, probabilities[top])
         outcomes = Outcomes(
             answered=answered.astype(float),
             step=right,

@@ -35,7 +35,7 @@ class Calculations:
 
     def __init__(self, flow: Flow) -> None:
         self._flow = flow
-        self._given = [value.amount for value in _numbers(flow.task)][:_OPERANDS]
+        self._given = [value.amount for value in _numbers(flow.task)]
         self._numbers = [_numbers(passage) for passage in flow.passages]
         self._starts = [0, *accumulate(map(len, self._numbers))]
         self.amounts = [value.amount for numbers in self._numbers for value in numbers]
@@ -56,14 +56,14 @@ class Calculations:
     def is_computed(self, step: int, amount: float) -> bool:
         """Whether it is a product, sum or difference of the latest numbers, up to the end of a step."""
         first = self._starts[max(step - _OPERANDS, 0)]
-        task = [value.amount for value in _numbers(self._flow.task)] if step < _OPERANDS else []
+        task = self._given if step < _OPERANDS else []
         operands = {*(task + self.amounts[first : self._starts[step + 1]])[-_OPERANDS:]} - {amount}
         pairs = product(operands, repeat=2)
         return any(abs(result - amount) < _TOLERANCE for a, b in pairs for result in (a * b, a + b, a - b))
 
     def recompute(self, place: int, shifts: Mapping[Key, float]) -> float | None:
         """What a number becomes, if a simple formula gives it from one that is shifted."""
-        operands = self._given + self.amounts[max(place - _OPERANDS, 0) : place]
+        operands = self._given[:_OPERANDS] + self.amounts[max(place - _OPERANDS, 0) : place]
         for a in filter(shifts.__contains__, operands):
             if (place, a) not in self._found:
                 self._found[place, a] = _calculation(self.amounts[place], a, dict.fromkeys(operands))

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from agentlocate.llm.errors import Unreadable
 from agentlocate.llm.types import Reply
 from agentlocate.model import KINDS, Finding
+from agentlocate.wording import storable
 
 LONGEST_TEXT = 1000
 _LONGEST_REPAIR = 20_000  # repairing is slow, and no answer is longer
@@ -207,18 +208,16 @@ def _step(value: object, steps: int) -> int | None:
 
 def _finding(step: int, item: dict[str, Any], steps: int) -> Finding:
     cited = item.get("evidence")
-    kind = item.get("kind")
-    if kind and not (isinstance(kind, str) and kind in KINDS):
-        kind = _SEPARATORS.sub("-", _text(kind).strip().lower())
+    kind = _SEPARATORS.sub("-", _text(item.get("kind")).strip().lower())
     return Finding(
         step=step,
         reason=_text(item.get("reason")),
         evidence=tuple(dict.fromkeys(_bare_steps(cited[:20], steps))) if isinstance(cited, list) else (),
         fix=_text(item.get("fix")),
-        kind=kind if kind and kind in KINDS else None,
+        kind=kind if kind in KINDS else None,
     )
 
 
 def _text(value: object) -> str:
     # JSON can escape half a surrogate pair, which no output could encode.
-    return str(value or "")[:LONGEST_TEXT].encode(errors="replace").decode()
+    return storable(str(value or "")[:LONGEST_TEXT])

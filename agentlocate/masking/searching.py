@@ -27,12 +27,11 @@ class Words:
     def places(self, texts: Iterable[str]) -> Iterator[tuple[str, str, int]]:
         """Each occurrence, in order: the text, the word, and where it starts."""
         for batch in _batches(texts):
-            starts: list[int] = []
+            starts = list(accumulate([len(text) + 1 for text in batch], initial=0))
             for offset, window in self._windows(batch):
                 searched = window.lower() if self._any_case else window
                 for word, start, _ in self._automaton.find_matches_as_indexes(searched, self._any_case):
                     if start < _WINDOW:
-                        starts = starts or list(accumulate([len(text) + 1 for text in batch], initial=0))
                         index = bisect(starts, offset + start) - 1
                         yield batch[index], self._words[word], offset + start - starts[index]
 

@@ -16,6 +16,11 @@ if TYPE_CHECKING:
     from agentlocate.display import Display
 
 
+def no_fault_leads(no_fault: Any, top: Any) -> Any:
+    """Whether "no fault" beats the top step, whose probability is given a fault. For numbers or arrays."""
+    return no_fault > (1 - no_fault) * top
+
+
 class RankedStep(BaseModel):
     """The probability that a step caused the failure, with a credible interval where one is known."""
 
@@ -82,8 +87,7 @@ class Attribution(BaseModel):
     @property
     def first_error(self) -> int | None:
         """The single most probable answer, which `evaluate` scores: a step, or None for "no fault"."""
-        no_fault = self.no_fault or 0.0
-        if not self.ranking or no_fault > (1 - no_fault) * self.top.probability:
+        if not self.ranking or no_fault_leads(self.no_fault or 0.0, self.top.probability):
             return None
         return self.top.step
 

@@ -6,19 +6,6 @@ from typing import Self
 
 from pydantic import BaseModel, ConfigDict, NonNegativeFloat, NonNegativeInt, model_validator
 
-_COUNTS = (
-    *("calls", "retries", "lost_attempts"),
-    *(
-        "input_tokens",
-        "output_tokens",
-        "cached_tokens",
-        "cache_write_tokens",
-        "reasoning_tokens",
-        "total_tokens",
-    ),
-)
-_columns_of = itemgetter("cost_usd", "latency_s", "estimated", *_COUNTS)
-
 
 class Usage(BaseModel):
     """What some calls took. Input includes cached tokens, and output includes reasoning tokens."""
@@ -62,3 +49,7 @@ class Usage(BaseModel):
             estimated=any(estimated),
             **dict(zip(_COUNTS, map(sum, counts), strict=True)),
         )
+
+
+_COUNTS = [name for name, field in Usage.model_fields.items() if field.annotation is int]
+_columns_of = itemgetter("cost_usd", "latency_s", "estimated", *_COUNTS)

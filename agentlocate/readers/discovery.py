@@ -13,7 +13,8 @@ from agentlocate.errors import InputError
 from agentlocate.readers.decoding import MAX_CHARS
 from agentlocate.readers.source import Source
 from agentlocate.readers.spans.spool import Spool
-from agentlocate.readers.values import natural, storable
+from agentlocate.readers.values import natural
+from agentlocate.wording import storable
 
 SUFFIXES = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".txt", ".log", ".traj", ".eval", ".parquet")
 

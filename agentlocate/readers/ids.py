@@ -21,7 +21,8 @@ def meant_by(typed: set[str], ids: set[str]) -> dict[str, str]:
     """The id that each misspelt name means, where it fits no other id, and no other name fits that id."""
     fitting = defaultdict(set)
     for id in ids if typed - ids else ():
-        for name in "/".join(_parts(id)), _parts(id)[-1]:
+        parts = _parts(id)
+        for name in "/".join(parts), parts[-1]:
             fitting[name].add(id)
     meant = {}
     for name in typed - ids:

@@ -24,13 +24,12 @@ from agentlocate.readers.downloads import read_download
 from agentlocate.readers.formats import otel
 from agentlocate.readers.formats.table import FIELDS
 from agentlocate.readers.media import drop_encoded_media
-from agentlocate.readers.problems import NotTraces, Report, listed
+from agentlocate.readers.problems import NotTraces, Report, without_runs
 from agentlocate.readers.results import ResultsFile
 from agentlocate.readers.scale import Scale
 from agentlocate.readers.source import Source
 from agentlocate.readers.spans.spool import Spool
 from agentlocate.readers.values import field_name, jsonable, unpack
-from agentlocate.wording import counted
 
 logger = logging.getLogger("agentlocate")
 
@@ -161,7 +160,7 @@ def load_traces(
         traces = scale.over(_unique(found, fail, warn, is_endless=follow or is_one_pipe))
         yield from graded.join(traces, fail, warn) if graded else traces
         if passed_over:
-            warn(f"Passed over {counted(len(passed_over), 'file')} without runs: {listed(passed_over)}.")
+            warn(without_runs(passed_over))
 
     return Traces(read, on_error, files, downloads, stopped)
 

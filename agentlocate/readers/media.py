@@ -17,7 +17,6 @@ _ENCODED = re.compile(
     re.ASCII,
 )
 _MARKS = Words([";base64,", *_SIGNATURES])
-_SHORTEST = 80
 
 
 def drop_encoded_media(trace: Trace) -> None:
@@ -30,10 +29,10 @@ def drop_encoded_media(trace: Trace) -> None:
     if trace.task in marked:
         trace.task = _without(trace.task)
     for step in trace.steps:
-        if len(step.content) > _SHORTEST and step.content in marked:
+        if step.content in marked:
             step.content = _without(step.content)
         for call in step.tool_calls:
-            if len(call.arguments) > _SHORTEST and call.arguments in marked:
+            if call.arguments in marked:
                 call.arguments = _without(call.arguments)
 
 

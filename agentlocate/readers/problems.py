@@ -5,6 +5,7 @@ from typing import Any
 
 from agentlocate.errors import InputError
 from agentlocate.model import Trace
+from agentlocate.wording import counted
 
 Report = Callable[[Any], object]  # takes an error, or the text of a warning
 
@@ -30,6 +31,11 @@ def listed(names: list[str], most: int = 10) -> str:
     """The first few names, and how many more there are."""
     shown = ", ".join(name[:200] for name in names[:most])
     return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
+
+
+def without_runs(files: list[str]) -> str:
+    """The warning about a folder's other files."""
+    return f"Passed over {counted(len(files), 'file')} without runs: {listed(files)}."
 
 
 def unreadable(what: str, error: Exception) -> InputError:

@@ -65,11 +65,6 @@ def as_text(value: Any) -> str:
     return "" if value is None else orjson.dumps(value).decode()
 
 
-def storable(name: str) -> str:
-    """A file's name, with `?` for each byte that is not UTF-8, which JSON and SQLite would refuse."""
-    return name.encode(errors="replace").decode()
-
-
 def id_text(value: Any) -> str | None:
     """An id as text. pandas writes 12 as 12.0 in a column that has an empty cell."""
     text = as_text(value)

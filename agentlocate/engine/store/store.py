@@ -16,6 +16,7 @@ from agentlocate.llm.types import Endpoint, Price, Reply
 from agentlocate.masking import map_strings
 from agentlocate.model import Label, Trace
 from agentlocate.readers.labels import Anchor, LabelRow, Placement, place
+from agentlocate.wording import storable
 
 DEFAULT_FOLDER = Path(".agentlocate")
 
@@ -82,7 +83,7 @@ class Store:
     def add_reply(self, key: str, trace: str, judge: str, reply: Reply) -> None:
         statement = "INSERT INTO replies (key, trace, judge, reply) VALUES (?, ?, ?, ?)"
         # Half a surrogate pair cannot be written, and would take the other replies of the commit with it.
-        trace, reply = map_strings((trace, reply), lambda text: text.encode(errors="replace").decode())
+        trace, reply = map_strings((trace, reply), storable)
         self.write(statement, key, trace, judge, reply.model_dump_json())
 
     def add_replies(self, replies: Sequence[PaidReply]) -> None:

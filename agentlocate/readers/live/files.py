@@ -8,7 +8,7 @@ from pathlib import Path
 
 from agentlocate.readers.discovery import SUFFIXES, walk
 from agentlocate.readers.source import Source
-from agentlocate.readers.values import storable
+from agentlocate.wording import storable
 
 # As logrotate and Python's logging name them: `runs.jsonl.1`, `runs.jsonl-20270102.gz`.
 _NUMBERED = re.compile(r"(.+?)[.-]\d[-\d_.]*")

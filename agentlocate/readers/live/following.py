@@ -21,11 +21,10 @@ from agentlocate.readers.live.layout import first_run, is_log
 from agentlocate.readers.live.pending import PendingSpans, run_key, takes
 from agentlocate.readers.live.seen import Seen, fingerprint
 from agentlocate.readers.live.tail import Tail
-from agentlocate.readers.problems import NotTraces, Report, listed
+from agentlocate.readers.problems import NotTraces, Report, without_runs
 from agentlocate.readers.source import Source
 from agentlocate.readers.spans.spool import Spool
 from agentlocate.readers.values import natural
-from agentlocate.wording import counted
 
 POLL_S = 0.2
 # A log that is no longer held open is read again from its start. Windows cannot rename an open file.
@@ -151,7 +150,7 @@ class Follower:
                     self._seen.add(key)
                     new.append(name)
         if new:
-            self._warn(f"Passed over {counted(len(new), 'file')} without runs: {listed(new)}.")
+            self._warn(without_runs(new))
 
     def _needs_a_look(self, stat: os.stat_result) -> bool:
         file, now = self._unsettled.get(_id(stat)), time.time()

@@ -22,7 +22,8 @@ from agentlocate.readers.spans.otlp import Logged
 from agentlocate.readers.spans.span import Span, team_of
 from agentlocate.readers.spans.spool import Spool, packed, unpacked, with_events
 from agentlocate.readers.spans.steps import NoRuns
-from agentlocate.readers.values import Json, storable
+from agentlocate.readers.values import Json
+from agentlocate.wording import storable
 
 # Seconds without a new span after which a run is given, if it looks complete, or if it lacks a part.
 # OpenTelemetry's SDKs export spans and log records apart, each up to 5 seconds late.
